@@ -16,6 +16,7 @@ from craftd.engine import housekeeping
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.gateways.api import methods
+from craftd.gateways.connections import Connections, Site
 from craftd.gateways.notifications import Notifications
 from craftd.rpc.server import Server
 from craftd.system.awake import StayAwake
@@ -101,15 +102,19 @@ async def serve(paths: Paths, *, detach: bool) -> None:
 
         chores.every(CLEAN_EVERY, clean)
         await files.ready()
-        await server.listen(
-            methods(engine, dispatcher, timer.timetable, events, files, watcher, stopping.set)
+        connections = Connections()
+        stack.push_async_callback(connections.close)
+        served = methods(
+            engine, dispatcher, timer.timetable, events, files, watcher, connections, stopping.set
         )
+        await server.listen(served)
         paths.link_socket()
         _announce(detach)
         if systemd and not detach:
             tell_systemd(systemd)
         events.fire("startup", {})
         notifications.start()
+        connections.start(Site(engine, dispatcher, events, notifications, served), watcher)
         await clean()
         await stopping.wait()
         log.info("Stopping")

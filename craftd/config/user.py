@@ -1,6 +1,6 @@
 """The user's config.toml."""
 
-import re
+import importlib
 import shlex
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from craftd.config import values as v
 from craftd.config.folder import read_file
 from craftd.config.frontmatter import Value
 from craftd.config.problems import LineError, Problem, from_error, has_errors
+from craftd.config.section import Section
 from craftd.config.table import Key, Table
 from craftd.config.text import decode
 from craftd.core.errors import CraftError
@@ -17,15 +18,9 @@ from craftd.core.settings import BUILT_IN, Agent, Settings
 
 # Each driver, which is also its module in `agents`, and the keys that an agent using it must give.
 DRIVERS = {"claude": (), "codex": (), "acp": ("command",), "api": ("base_url",), "command": ("command",)}
+# Each outside service: its table here, its module in `config.connections`, and its package in `gateways`.
+CONNECTIONS = ("webhooks", "github", "telegram", "discord", "push")
 EXAMPLES = {"command": 'command = ["sh", "agent.sh"]', "base_url": 'base_url = "http://localhost:11434/v1"'}
-
-
-def _secret_name(value: Value) -> str:
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name := v.TEXT.parse(value)):
-        raise CraftError(
-            "This is a secret's name, not its value.", "Store the value with `craftd secret set NAME`."
-        )
-    return str(name)
 
 
 def _arguments(value: Value) -> tuple[str, ...]:
@@ -65,7 +60,7 @@ _AGENT = Table(
         Key("env", v.Kind(_environment, {})),
         Key("model", v.TEXT),
         Key("base_url", v.TEXT, mistakes=("url", "endpoint", "api_base")),
-        Key("key", v.Kind(_secret_name, {}), mistakes=("api_key", "token")),
+        Key("key", v.SECRET_NAME, mistakes=("api_key", "token")),
         Key("context_window", v.TOKEN_LIMIT),
     ]
 )
@@ -80,49 +75,37 @@ def load_settings(path: Path) -> tuple[Settings, list[Problem]]:
         table, lines = tomlfile.parse(decode(data))
     except LineError as error:
         return Settings(), [from_error(file, 1, error)]
-    section = next((name for name in table if name.lower() == "agents"), "agents")
-    agents, problems = _agents(file, table.pop(section, {}), lines, section)
-    given, found = _SETTINGS.read(
-        file, [(name, tomlfile.line_of(lines, name), table[name]) for name in table]
-    )
-    settings = Settings(agents=agents, **{name: item.value for name, item in given.items()})
+    root = Section(file, lines, _SETTINGS, table)
+    agents, connections = _agents(root.take("agents")), _connections(root)
+    whole = not has_errors(root.problems)
+    settings = Settings(agents=agents, connections=connections, **root.read_the_rest(_SETTINGS)[0])
     for name in settings.agent:
-        if name not in agents and name not in BUILT_IN and not has_errors(problems):
-            message = f"There is no agent `{name}`. Define it under [agents.{name}]."
-            found.append(Problem(file, given["agent"].line, "error", message))
-    return settings, sorted(problems + found)
+        if name not in agents and name not in BUILT_IN and whole:
+            root.refuse(f"There is no agent `{name}`. Define it under [agents.{name}].", "agent")
+    return settings, sorted(root.problems)
 
 
-def _agents(
-    file: str, tables: Any, lines: tomlfile.Lines, section: str
-) -> tuple[dict[str, Agent], list[Problem]]:
-    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
-        message = "Each agent is a table. Start it with a line such as [agents.NAME]."
-        return {}, [Problem(file, tomlfile.line_of(lines, section), "error", message)]
-    agents, problems = {}, []
-    for name, table in tables.items():
-        items = [(key, tomlfile.line_of(lines, section, name, key), table[key]) for key in table]
-        given, found = _AGENT.read(file, [item for item in items if not _is_setting(item[0])])
-        for key, line, _ in items:
-            if _is_setting(key):
-                message = (
-                    f"`{key}` is under [agents.{name}], where it does nothing. Move it above the first table."
-                )
-                found.append(Problem(file, line, "error", message))
-        fields: dict[str, Any] = {"driver": BUILT_IN[name].driver if name in BUILT_IN else name}
-        fields |= {key: item.value for key, item in given.items()}
-        agent = Agent(name=name, **fields)
-        if not has_errors(found) and (lack := _lack(agent)):
-            found.append(Problem(file, tomlfile.line_of(lines, section, name), "error", lack))
-        if not has_errors(found):
-            agents[name] = agent
-        problems += found
-    return agents, problems
+def _agents(tables: Section | None) -> dict[str, Agent]:
+    agents = {}
+    for section in tables.each() if tables else ():
+        if (given := section.read(_AGENT)) is not None:
+            name = section.name
+            fields: dict[str, Any] = {"driver": BUILT_IN[name].driver if name in BUILT_IN else name}
+            agent = Agent(name=name, **fields | given)
+            if lack := _lack(agent):
+                section.refuse(lack)
+            else:
+                agents[name] = agent
+    return agents
 
 
-def _is_setting(key: str) -> bool:
-    """A line added to the end of a TOML file lands in its last table."""
-    return _SETTINGS.find(key) is not None
+def _connections(root: Section) -> dict[str, Any]:
+    read = {
+        name: importlib.import_module(f"craftd.config.connections.{name}").read(section)
+        for name in CONNECTIONS
+        if (section := root.take(name))
+    }
+    return {name: it for name, it in read.items() if it is not None}
 
 
 def _lack(agent: Agent) -> str | None:

@@ -126,6 +126,14 @@ def _positive(parse: Callable[[str], float]) -> Callable[[Value], float]:
     return checked
 
 
+def _secret_name(value: Value) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name := _text(value)):
+        raise CraftError(
+            "This is a secret's name, not its value.", "Store the value with `craftd secret set NAME`."
+        )
+    return name
+
+
 def count(least: int) -> Kind:
     def parse(value: Value) -> int:
         if not re.fullmatch(r"\+?[0-9]{1,6}", text := _word(value)) or int(text) < least:
@@ -165,6 +173,7 @@ GLOBS = Kind(lambda value: parse_globs(_items(value)), _STRINGS)
 FLAG_OR_GLOBS = Kind(_if_changed, {"type": ["boolean", "string", "array"], "items": _STRING})
 SCHEDULES = Kind(lambda value: parse_schedules(_items(value)), _STRINGS)
 ZONE = Kind(lambda value: "" if _text(value).lower() in ("", "local") else parse_zone(_text(value)), _STRING)
+SECRET_NAME = Kind(_secret_name, _STRING)
 WINDOW = Kind(lambda value: parse_window(_word(value)), _STRING)
 DELAY = Kind(lambda value: parse_duration(_word(value)), _STRING)
 TIME_LIMIT = Kind(_positive(parse_duration), _STRING)

@@ -1,5 +1,7 @@
 """The user's config, with every default filled in."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from craftd.core.window import Window
@@ -26,6 +28,7 @@ BUILT_IN = {
 class Settings(Struct, frozen=True, kw_only=True):
     agent: tuple[str, ...] = ()
     agents: dict[str, Agent] = {}
+    connections: dict[str, Any] = {}  # by outside service, each as its module in `config` read it
     max_agents: int = 3
     max_commands: int = 8
     daily_budget: int = 10_000_000

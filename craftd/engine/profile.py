@@ -10,6 +10,7 @@ from craftd.config.secrets import read_secrets
 from craftd.config.user import load_settings
 from craftd.core.errors import CraftError
 from craftd.core.settings import Settings
+from craftd.core.signal import Signal
 from craftd.system.files import signature
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class Profile:
         self._config = config
         self._seen = self._signatures()
         self._error = ""
+        self.changed = Signal[[]]()
         self._read()
 
     @property
@@ -53,6 +55,7 @@ class Profile:
             self._seen, self._error = now, ""
             try:
                 self._read()
+                self.changed.emit()
             except CraftError as error:
                 self._error = str(error)
                 log.error("%s", error)

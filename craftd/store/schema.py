@@ -45,4 +45,5 @@ MIGRATIONS = (
     + _records("notifications", "streaks")
     + _records("workspaces", "threads", "changes", "actions", "intents", "processes")
     + _records("campaigns", "goals", "sidecars", "messages", "holds"),
+    _records(),
 )

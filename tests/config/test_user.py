@@ -54,7 +54,7 @@ def test_every_setting(tmp_path):
         ('[agents.a]\ndriver = "psychic"', "2: error: driver:"),
         ('[agents.a]\nmodel = "m"', "has no `driver`"),
         ("[agents.claude]\nsandbox = false", "2: error: `sandbox` is under [agents.claude]"),
-        ('agents = "claude"', "Each agent is a table"),
+        ('agents = "claude"', "`agents` must be a table"),
         ("sandbox = False", "not valid TOML"),
     ],
 )

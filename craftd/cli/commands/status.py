@@ -34,6 +34,7 @@ def main() -> None:
                 ),
             ),
             ("Notifications", "\n".join(line for it in status["notifications"] for line in _deliveries(it))),
+            ("Connections", "\n".join(map(_connection, status["connections"]))),
             ("Listening", ", ".join(status["probes"])),
             ("Config", "\n".join(status["problems"])),
         ]
@@ -41,6 +42,10 @@ def main() -> None:
     if status["runs"]:
         output.say()
         run_table(status["runs"])
+
+
+def _connection(it: Json) -> str:
+    return f"{it['name']} is {it['state']}" + (f": {it['detail']}" if it["detail"] else "")
 
 
 def _deliveries(it: Json) -> list[str]:

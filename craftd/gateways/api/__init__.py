@@ -15,6 +15,7 @@ from craftd.gateways.api.repos import RepoMethods
 from craftd.gateways.api.runs import RunMethods
 from craftd.gateways.api.tasks import TaskMethods
 from craftd.gateways.api.threads import ThreadMethods
+from craftd.gateways.connections import Connections
 from craftd.rpc.server import Method, methods_of
 from craftd.system.watch import Watcher
 from craftd.triggers.events import Events
@@ -29,11 +30,12 @@ def methods(
     events: Events,
     files: Files,
     watcher: Watcher,
+    connections: Connections,
     stop: Callable[[], None],
 ) -> dict[str, Method]:
     tasks = TaskMethods(engine, dispatcher, timetable, files)
     groups = {
-        "daemon": DaemonMethods(engine, dispatcher, timetable, events, stop),
+        "daemon": DaemonMethods(engine, dispatcher, timetable, events, connections, stop),
         "doctor": DoctorMethods(engine, watcher),
         "repo": RepoMethods(engine, dispatcher, files),
         "task": tasks,

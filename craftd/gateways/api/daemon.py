@@ -20,6 +20,7 @@ from craftd.engine.job import Engine
 from craftd.engine.steps.budget import spent_today
 from craftd.gateways.api.deliveries import deliveries_view
 from craftd.gateways.api.views import Json, inbox_view, repo_name, run_view, usage_view
+from craftd.gateways.connections import Connections
 from craftd.rpc.server import Peer
 from craftd.system.clock import Alarm
 from craftd.triggers.events import Events
@@ -32,6 +33,7 @@ class DaemonMethods:
     dispatcher: Dispatcher
     timetable: Timetable
     events: Events
+    connections: Connections
     on_stop: Callable[[], None]
     started: float = field(default_factory=time.time)
 
@@ -58,6 +60,10 @@ class DaemonMethods:
                 for hold in engine.holds.active().values()
             ],
             "notifications": deliveries_view(engine.inbox.outbox),
+            "connections": [
+                {"name": it.name, "state": it.state, "detail": it.detail or None, "since": iso(it.since)}
+                for it in self.connections.links.values()
+            ],
             "probes": self.events.probes.active(),
             "problems": engine.profile.problems,
         }

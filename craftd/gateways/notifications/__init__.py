@@ -2,6 +2,8 @@
 
 import asyncio
 import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
@@ -21,12 +23,23 @@ class Notifications:
     """From its making on, the outbox keeps news for each channel. Nothing is sent before `start`."""
 
     def __init__(self, engine: Engine, dispatcher: Dispatcher, watcher: Watcher) -> None:
-        buttons = Buttons(engine, dispatcher)
-        self._couriers = [Courier(engine, channel, buttons) for channel in channels(watcher)]
+        self._engine = engine
+        self._buttons = Buttons(engine, dispatcher)
+        self._couriers = [Courier(engine, channel, self._buttons) for channel in channels(watcher)]
 
     def start(self) -> None:
         for courier in self._couriers:
             courier.start()
+
+    @asynccontextmanager
+    async def carrying(self, channel: Channel) -> AsyncIterator[None]:
+        """Deliver to a connection's channel too, while it is open."""
+        courier = Courier(self._engine, channel, self._buttons)
+        courier.start()
+        try:
+            yield
+        finally:
+            await courier.close()
 
     async def close(self) -> None:
         await asyncio.gather(*(courier.close() for courier in self._couriers))

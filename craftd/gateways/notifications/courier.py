@@ -35,13 +35,16 @@ class Courier:
         self._due: dict[str, float] = {}  # by id. Not stored: a restart is a good time to try again
         self._holding = False  # for runs that are catching up
         self._task: asyncio.Task[None] | None = None
+        self._disconnects: list[Callable[[], None]] = []
         self._outbox.channels[channel.name] = ""
 
     def start(self) -> None:
-        self._outbox.added.connect(self._woken.set)
-        self._outbox.withdrawn.connect(self._channel.retract)
-        self._channel.appeared.connect(self._try_at_once)
-        self._engine.ledger.runs.saved.connect(lambda _: self._woken.set() if self._holding else None)
+        self._disconnects = [
+            self._outbox.added.connect(self._woken.set),
+            self._outbox.withdrawn.connect(self._channel.retract),
+            self._channel.appeared.connect(self._try_at_once),
+            self._engine.ledger.runs.saved.connect(lambda _: self._woken.set() if self._holding else None),
+        ]
         self._task = asyncio.create_task(self._serve())
 
     async def close(self) -> None:
@@ -51,6 +54,8 @@ class Courier:
                 await asyncio.wait_for(self._busy.acquire(), TIME_TO_FINISH)
             self._task.cancel()
             await asyncio.wait([self._task])
+        for disconnect in self._disconnects:
+            disconnect()
         await self._channel.close()
 
     async def _serve(self) -> None:

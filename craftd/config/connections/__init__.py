@@ -1,0 +1,1 @@
+"""The table of each outside service in config.toml. A module's `read` turns its section into a value."""
