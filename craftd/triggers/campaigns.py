@@ -6,6 +6,7 @@ import time
 from craftd.core.campaign import Campaign
 from craftd.core.errors import CraftError
 from craftd.core.run import Run
+from craftd.core.task import Task
 from craftd.engine.job import Engine
 from craftd.system.clock import Alarm
 
@@ -72,7 +73,7 @@ class Campaigns:
         settings = self._engine.profile.settings
         room = {True: settings.max_agents, False: settings.max_commands}
         for run in runs:
-            if run.spec and run.stage in ("claimed", "preparing", "working") and not run.question:
+            if run.spec and not _has_made_room(run, run.spec):
                 room[run.spec.is_agent] -= 1
         for step in campaign.ready():
             if room[not step.run] > 0:
@@ -96,3 +97,9 @@ class Campaigns:
         campaign.pause(reason)
         self._office.save(campaign)
         self._office.tell(campaign, f"is paused: {reason}")
+
+
+def _has_made_room(run: Run, spec: Task) -> bool:
+    """A step that only has its merge left keeps its place, for the more urgent steps that it may release."""
+    checking = spec.is_agent and run.stage in ("verifying", "closing") and (spec.verify or spec.teardown)
+    return bool(run.question or checking)
