@@ -6,20 +6,20 @@ import unicodedata
 
 from craftd.config.spelling import closest
 from craftd.core.errors import CraftError
+from craftd.core.github import ACTIONS
 
 PLAIN = (
     *("startup", "wake", "lock", "unlock", "idle", "active"),
-    *("network-up", "network-down", "on-ac", "on-battery", "mount", "commit"),
+    *("network-up", "network-down", "on-ac", "on-battery", "mount", "commit", "webhook"),
 )
-NAMED = ("process-start", "process-exit", "task", "event")
-UNSUPPORTED = ("webhook", "github")
+NAMED = ("process-start", "process-exit", "task", "event", "github")
 
 
 def parse_event(text: str) -> str:
     kind, _, argument = (part.strip() for part in text.partition(":"))
     kind = re.sub(r"[_ ]", "-", kind.lower())
-    if kind in UNSUPPORTED:
-        raise CraftError(f"This version of craftd does not support `{kind}` events.", "Remove it.")
+    if kind == "github":
+        return f"github:{_github(argument)}"
     if kind not in PLAIN + NAMED:
         near = closest(kind, PLAIN + NAMED)
         known = ", ".join([*PLAIN, *(f"{name}:NAME" for name in NAMED)])
@@ -33,6 +33,16 @@ def parse_event(text: str) -> str:
     if kind in PLAIN:
         raise CraftError(f"`{kind}` takes nothing after it.", f"Write just `{kind}`.")
     return f"task:{_outcome(argument)}" if kind == "task" else f"{kind}:{argument}"
+
+
+def _github(text: str) -> str:
+    event, dot, action = text.lower().replace("-", "_").partition(".")
+    known = [f"{event}.{it}" for it in ACTIONS[event]] if event in ACTIONS else list(ACTIONS)
+    if event in ACTIONS and (not dot or action in ACTIONS[event]):
+        return event + dot + action
+    near = closest(f"{event}.{action}" if event in ACTIONS else event, known)
+    remedy = f"Did you mean `github:{near}`?" if near else f"After `github:` put one of {', '.join(known)}."
+    raise CraftError(f"`github:{text}` is not an event that craftd knows.", remedy)
 
 
 def _mount_point(text: str) -> str:

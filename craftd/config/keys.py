@@ -52,6 +52,12 @@ KEYS = (
         "debounce", v.DELAY, "Quiet time after a file change", "`30s`; `50ms` for shell tasks", inherit="all"
     ),
     Key("on", v.EVENTS, "Events that start a run", mistakes=("trigger", "triggers", "event", "events")),
+    Key(
+        "trust",
+        v.WORDS,
+        "Whose GitHub events start a run, besides collaborators': logins, or `anyone`",
+        inherit="all",
+    ),
     Key("when", v.COMMAND, "Command that must succeed for the run to go on", mistakes=("if", "gate")),
     Key("unless", v.COMMAND, "Command that must fail for the run to go on"),
     Key(

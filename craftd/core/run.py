@@ -15,6 +15,8 @@ Stage = Literal["claimed", "preparing", "working", "verifying", "closing"]
 
 OPEN: tuple[Status, ...] = ("queued", "running", "waiting")
 MAX_FOLDED = 1000
+# A `post` is a message that a webhook put in a thread.
+_FILELESS = ("message", "post", "trial", "goal", "loop", "helper", "request", "plan", "campaign")
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -49,6 +51,7 @@ class Trigger(Struct, frozen=True, omit_defaults=True):
     force: bool = False  # pass the gates
     no_sandbox: bool = False
     budget: int | None = None
+    subject: str = ""  # what an event from outside is about; of a `post`, its message
 
     @property
     def manual(self) -> bool:
@@ -61,7 +64,7 @@ class Trigger(Struct, frozen=True, omit_defaults=True):
 
     @property
     def from_file(self) -> bool:
-        return self.kind not in ("message", "trial", "goal", "loop", "helper", "request", "plan", "campaign")
+        return self.kind not in _FILELESS
 
     @property
     def is_event(self) -> bool:
@@ -73,7 +76,15 @@ class Trigger(Struct, frozen=True, omit_defaults=True):
 
     @property
     def _terms(self) -> tuple[object, ...]:
-        return self.manual, self.from_file, self.inputs, self.force, self.no_sandbox, self.budget
+        return (
+            self.manual,
+            self.from_file,
+            self.inputs,
+            self.force,
+            self.no_sandbox,
+            self.budget,
+            self.subject,
+        )
 
     def fold(self, later: "Trigger") -> "Trigger":
         return structs.replace(

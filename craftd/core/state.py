@@ -66,3 +66,20 @@ class Started(Struct, frozen=True):
     mark: str
     pid: int
     born: float
+
+
+class Receipt(Struct, frozen=True):
+    """Something from outside has been dealt with, so that it starts nothing if it comes again."""
+
+    source: str  # a webhook's route, or GitHub
+    id: str  # a digest of the sender's id and of whom it was for
+
+
+class Bookmark(Struct, frozen=True, kw_only=True):
+    """How far one of GitHub's lists has been read."""
+
+    repository: str
+    feed: str
+    newest: int = 0  # by GitHub's clock
+    seen: dict[str, int] = {}  # the items of about that time
+    heads: dict[int, str] = {}  # the last commit of each open pull request

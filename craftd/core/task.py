@@ -48,6 +48,7 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     watch: tuple[str, ...] = ()
     debounce: float
     on: tuple[str, ...] = ()
+    trust: tuple[str, ...] = ()  # GitHub logins, or `anyone`
 
     when: str = ""
     unless: str = ""

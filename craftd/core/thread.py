@@ -30,6 +30,7 @@ class Message(Struct, frozen=True, kw_only=True):
     thread: str
     text: str
     wakes: bool  # False for what can wait for the next turn, whenever that is
+    outside: bool = False  # it came by webhook, so it answers no question
 
 
 class Hold(Struct, frozen=True):

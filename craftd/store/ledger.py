@@ -7,7 +7,7 @@ from craftd.core.goal import Goal
 from craftd.core.notification import Notification, Streak
 from craftd.core.repo import Repo
 from craftd.core.slots import Cursor
-from craftd.core.state import Approval, Memo, Notice, Pause, Started, Version
+from craftd.core.state import Approval, Bookmark, Memo, Notice, Pause, Receipt, Started, Version
 from craftd.core.thread import Hold, Message, Thread
 from craftd.core.workspace import Action, Change, Intent, Workspace
 from craftd.store.database import Database, Table
@@ -28,6 +28,8 @@ class Ledger(Database):
         )
 
         self.cursors = Table(self, "cursors", Cursor, lambda it: it.task, lambda it: it.task.repo)
+        self.receipts = Table(self, "receipts", Receipt, lambda it: (it.source, it.id), lambda it: it.source)
+        self.bookmarks = Table(self, "bookmarks", Bookmark, lambda it: (it.repository, it.feed))
         self.pauses = Table(self, "pauses", Pause, lambda it: it.task)
         self.memos = Table(self, "memos", Memo, lambda it: it.task)
         self.notices = Table(self, "notices", Notice, lambda it: it.key)

@@ -130,18 +130,14 @@ def test_how_a_file_was_saved_changes_nothing(text):
         ("watch: " + "{a,b}" * 40, 2, "more than 256"),
         ("on: wakeup", 2, "Did you mean `wake`?"),
         ("on: process-start", 2, "needs a name"),
+        ("on: github:push", 2, "one of pull_request, issues"),
+        ("on: github:pull_requests", 2, "Did you mean `github:pull_request`?"),
+        ("on: github:issues.edited", 2, "not an event that craftd knows"),
         ("on: mount:usb", 2, "full path"),
         ("env: 1A", 2, "variable's name"),
         ("prompt: hello", 2, "only for automations"),
         ("title: " + "x" * 20_000, 2, "longer than"),
-        *[
-            (front, 2, "does not support")
-            for front in (
-                "deliver: pr",
-                "on: webhook",
-                "on: github:push",
-            )
-        ],
+        *[(front, 2, "does not support") for front in ("deliver: pr",)],
     ],
     ids=lambda value: str(value)[:30],
 )
