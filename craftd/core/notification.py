@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from craftd.core.state import NoticeKind
+from craftd.core.state import Matter, NoticeKind
 from craftd.core.task import TaskId
 
 Kind = NoticeKind | Literal["succeeded", "failed", "interrupted", "recovered"]
@@ -24,16 +24,10 @@ _INCIDENTAL = re.compile(
 )
 
 
-class Notification(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class Notification(Matter, frozen=True, kw_only=True):
     """One matter, waiting for one channel. Later news of the same matter takes its place."""
 
-    key: str
     kind: Kind
-    text: str
-    at: float
-    repo: str | None = None
-    task: str | None = None
-    run: str | None = None
     catch_up: bool = False  # one of the runs that a wake or a start sets off together
 
     id: str = ""
@@ -42,6 +36,16 @@ class Notification(Struct, frozen=True, kw_only=True, omit_defaults=True):
     attempts: int = 0
     error: str = ""  # of the last attempt
     given_up: bool = False
+
+
+class Button(Struct, frozen=True, omit_defaults=True):
+    """A value, so that a channel can store it and have it pressed after a restart."""
+
+    label: str
+    act: Literal["open", "retry", "answer", "confirm"]
+    run: str | None = None
+    text: str = ""  # the answer, or the chat message to confirm
+    deadline: float | None = None  # tells a question from a later one of the same run
 
 
 class Streak(Struct, frozen=True):

@@ -22,16 +22,22 @@ class Memo(Struct, frozen=True, omit_defaults=True):
     fingerprint: str = ""  # of the `if_changed` files, as the last good run saw them
 
 
-class Notice(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """Something in the inbox that is not a change. There is one for each key at most."""
+class Matter(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """Something for the user to hear of."""
 
     key: str
-    kind: NoticeKind
     text: str
     at: float
     repo: str | None = None
     task: str | None = None
     run: str | None = None
+    thread: str | None = None  # where a reply goes, if no run says
+
+
+class Notice(Matter, frozen=True, kw_only=True):
+    """Something in the inbox that is not a change. There is one for each key at most."""
+
+    kind: NoticeKind
     count: int = 1
 
 

@@ -9,12 +9,13 @@ from msgspec import structs
 from craftd.core.notification import Kind, Notification, Streak, likeness
 from craftd.core.run import Run
 from craftd.core.signal import Signal
-from craftd.core.state import Notice
+from craftd.core.state import Matter, Notice
 from craftd.core.task import TaskId
 from craftd.store.ledger import Ledger
 
 KEPT = 500  # for each channel; the inbox has the older ones
 FAULTS = 20  # remembered for each task
+NOT_CONNECTED = "it is not connected"
 
 
 class Outbox:
@@ -25,13 +26,26 @@ class Outbox:
         self.channels: dict[str, str] = {}  # each with why it is out of reach, if it is
         self.added = Signal[[]]()
         self.withdrawn = Signal[[str]]()
+        self.regrouped = Signal[[]]()
+
+    def keep_for(self, channels: Sequence[str]) -> None:
+        """Keep news for these from now on, and drop what waits for any other."""
+        self.channels = {name: self.channels.get(name, NOT_CONNECTED) for name in channels}
+        for gone in self._table.shelves() - self.channels.keys():
+            self._table.clear(gone)
+        self.regrouped.emit()
+
+    def out_of_reach(self, channel: str, why: str) -> None:
+        """With no reason, it is within reach again."""
+        if channel in self.channels:
+            self.channels[channel] = why
 
     def notice(self, notice: Notice, earlier: Notice | None) -> None:
         """A notice that only says the same again is no news."""
         same = earlier and earlier.kind == notice.kind and likeness(earlier.text) == likeness(notice.text)
         if not same or (earlier and notice.kind == "result" and earlier.run != notice.run):
-            fields = ("key", "kind", "text", "at", "repo", "task", "run")
-            self._add(Notification(**{name: getattr(notice, name) for name in fields}))
+            matter = {name: getattr(notice, name) for name in Matter.__struct_fields__}
+            self._add(Notification(kind=notice.kind, **matter))
 
     def outcome(self, run: Run, *, worth_telling: bool) -> None:
         if run.status != "succeeded":

@@ -114,6 +114,9 @@ class Table(Generic[T]):
         sql = f"SELECT body FROM {self._name} WHERE shelf = ? ORDER BY rowid DESC LIMIT ?"
         return [self._decode(body) for (body,) in self._query(sql, shelf, limit)]
 
+    def shelves(self) -> set[str]:
+        return {shelf for (shelf,) in self._query(f"SELECT DISTINCT shelf FROM {self._name}")}
+
     def trim(self, limit: int, shelf: str = "") -> None:
         """Keep only the records last written."""
         edge = f"SELECT rowid FROM {self._name} WHERE shelf = ? ORDER BY rowid DESC LIMIT 1 OFFSET ?"

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from craftd.core.campaign import Campaign
+from craftd.core.chat import Mark, Member, Post
 from craftd.core.goal import Goal
 from craftd.core.notification import Notification, Streak
 from craftd.core.repo import Repo
@@ -37,6 +38,9 @@ class Ledger(Database):
             self, "notifications", Notification, lambda it: (it.channel, it.key), lambda it: it.channel
         )
         self.streaks = Table(self, "streaks", Streak, lambda it: it.task)
+        self.members = Table(self, "members", Member, lambda it: it.channel, lambda it: it.service)
+        self.posts = Table(self, "posts", Post, lambda it: (it.channel, it.id), lambda it: it.channel)
+        self.marks = Table(self, "marks", Mark, lambda it: (it.shelf, it.id), lambda it: it.shelf)
 
         self.workspaces = Table(
             self, "workspaces", Workspace, lambda it: it.id, lambda it: "leased" if it.owner else "pooled"

@@ -4,9 +4,7 @@ import asyncio
 
 import pytest
 
-from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
-from craftd.gateways.notifications.buttons import Buttons
 from craftd.gateways.notifications.channel import Message, Refused
 from craftd.gateways.notifications.courier import Courier
 from craftd.gateways.notifications.osascript import SCRIPT, Osascript
@@ -21,7 +19,8 @@ def test_the_text_is_passed_as_arguments_and_a_failure_is_tried_again(craftd, st
 
     async def deliver():
         engine = Engine.open(Paths.under(craftd.home))
-        courier = Courier(engine, Osascript(), Buttons(engine, Dispatcher(engine)))
+        engine.inbox.outbox.keep_for(["desktop"])
+        courier = Courier(engine, Osascript())
         engine.inbox.alert("key", text + "\0", task="-e")
         courier.start()
         await eventually(lambda: not engine.inbox.outbox.undelivered("desktop"))

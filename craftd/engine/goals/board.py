@@ -137,6 +137,7 @@ class Board:
             repo=goal.repo,
             task=goal.task or "goal",
             run=run if done else None,
+            thread=goal.thread,
         )
         self._inbox.post(notice)
         self.stopped.emit(goal)

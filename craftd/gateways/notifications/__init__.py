@@ -1,22 +1,22 @@
-"""Deliver the outbox. A channel is one file here, and one line in `channels`."""
+"""Deliver the outbox: to the desktop, and to each channel that a connection brings."""
 
-import asyncio
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from craftd.core.errors import CraftError
+from craftd.core.notification import Button
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
+from craftd.gateways.notifications.audience import follow_audience
 from craftd.gateways.notifications.buttons import Buttons
 from craftd.gateways.notifications.channel import Channel
 from craftd.gateways.notifications.courier import Courier
 from craftd.gateways.notifications.freedesktop import Freedesktop
 from craftd.gateways.notifications.osascript import Osascript
+from craftd.gateways.notifications.wording import Batching, batches
+from craftd.system.desktop import open_review
 from craftd.system.watch import Watcher
-
-
-def channels(watcher: Watcher) -> list[Channel]:
-    return [Osascript() if sys.platform == "darwin" else Freedesktop(watcher)]
 
 
 class Notifications:
@@ -24,17 +24,19 @@ class Notifications:
 
     def __init__(self, engine: Engine, dispatcher: Dispatcher, watcher: Watcher) -> None:
         self._engine = engine
-        self._buttons = Buttons(engine, dispatcher)
-        self._couriers = [Courier(engine, channel, self._buttons) for channel in channels(watcher)]
+        self.buttons = Buttons(engine, dispatcher)
+        follow_audience(engine)
+        self._unfollow = engine.profile.changed.connect(lambda: follow_audience(engine))
+        desktop = Osascript() if sys.platform == "darwin" else Freedesktop(watcher, self._press_on_desktop)
+        self._desktop = Courier(engine, desktop)
 
     def start(self) -> None:
-        for courier in self._couriers:
-            courier.start()
+        self._desktop.start()
 
     @asynccontextmanager
-    async def carrying(self, channel: Channel) -> AsyncIterator[None]:
-        """Deliver to a connection's channel too, while it is open."""
-        courier = Courier(self._engine, channel, self._buttons)
+    async def carrying(self, channel: Channel, batching: Batching = batches) -> AsyncIterator[None]:
+        """Deliver what is kept for a connection's channel, while it is open."""
+        courier = Courier(self._engine, channel, batching)
         courier.start()
         try:
             yield
@@ -42,4 +44,15 @@ class Notifications:
             await courier.close()
 
     async def close(self) -> None:
-        await asyncio.gather(*(courier.close() for courier in self._couriers))
+        self._unfollow()
+        await self._desktop.close()
+
+    async def _press_on_desktop(self, button: Button) -> None:
+        """A notification has no room for an answer, so the dashboard shows why a button did nothing."""
+        if button.act == "open":
+            return open_review(button.run)
+        try:
+            run = await self.buttons.press(button)
+        except CraftError:
+            return open_review(button.run)
+        return None if run.open else open_review(run.id)

@@ -8,10 +8,9 @@ from collections.abc import Callable
 
 from craftd.core.notification import Notification
 from craftd.engine.job import Engine
-from craftd.engine.outbox import is_catching_up
-from craftd.gateways.notifications.buttons import Buttons
+from craftd.engine.outbox import NOT_CONNECTED, is_catching_up
 from craftd.gateways.notifications.channel import Channel, Refused, Unreachable
-from craftd.gateways.notifications.wording import Wording, batches
+from craftd.gateways.notifications.wording import Batching, Wording, batches
 from craftd.store.database import LedgerError
 
 log = logging.getLogger(__name__)
@@ -25,20 +24,21 @@ TIME_TO_FINISH = 5.0  # for a send that is under way when the daemon stops
 
 
 class Courier:
-    def __init__(self, engine: Engine, channel: Channel, buttons: Buttons) -> None:
+    def __init__(self, engine: Engine, channel: Channel, batching: Batching = batches) -> None:
         self._engine = engine
         self._outbox = engine.inbox.outbox
         self._channel = channel
-        self._wording = Wording(engine, buttons)
+        self._wording = Wording(engine)
+        self._batching = batching
         self._woken = asyncio.Event()
         self._busy = asyncio.Lock()
         self._due: dict[str, float] = {}  # by id. Not stored: a restart is a good time to try again
         self._holding = False  # for runs that are catching up
         self._task: asyncio.Task[None] | None = None
         self._disconnects: list[Callable[[], None]] = []
-        self._outbox.channels[channel.name] = ""
 
     def start(self) -> None:
+        self._outbox.out_of_reach(self._channel.name, "")
         self._disconnects = [
             self._outbox.added.connect(self._woken.set),
             self._outbox.withdrawn.connect(self._channel.retract),
@@ -56,6 +56,7 @@ class Courier:
             await asyncio.wait([self._task])
         for disconnect in self._disconnects:
             disconnect()
+        self._outbox.out_of_reach(self._channel.name, NOT_CONNECTED)
         await self._channel.close()
 
     async def _serve(self) -> None:
@@ -64,7 +65,8 @@ class Courier:
             try:
                 delay = await self._round()
             except Unreachable as why:
-                self._outbox.channels[self._channel.name] = str(why)
+                self._outbox.out_of_reach(self._channel.name, self._wording.line(str(why)))
+                delay = why.retry_in
             except LedgerError as error:
                 log.error("Notifications wait: %s", error)
             if await self._wait(delay):
@@ -77,7 +79,7 @@ class Courier:
         hold = self._catch_up_left(pending)
         self._holding = hold > 0
         due = [it for it in pending if self._due.get(it.id, 0) <= time.monotonic()]
-        for batch in batches([it for it in due if not (it.catch_up and hold)]):
+        for batch in self._batching([it for it in due if not (it.catch_up and hold)]):
             if current := [it for it in batch if self._outbox.is_current(it)]:
                 await self._deliver(current)
         left = {it.id for it in self._pending() if not (it.catch_up and hold)}
@@ -89,7 +91,7 @@ class Courier:
         async with self._busy:
             with self._outbox.sending(batch):
                 refusal = await self._send(batch)
-                self._outbox.channels[self._channel.name] = ""
+                self._outbox.out_of_reach(self._channel.name, "")
                 if refusal:
                     await self._back_off(batch, refusal)
                 else:

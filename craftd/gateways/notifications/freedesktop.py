@@ -3,18 +3,15 @@
 import asyncio
 import contextlib
 import html
-import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
-from craftd.core.errors import CraftError
+from craftd.core.notification import Button
 from craftd.core.signal import Signal
-from craftd.gateways.notifications.channel import Button, Message, Refused, Unreachable
+from craftd.gateways.notifications.channel import Message, Refused, Unreachable
 from craftd.system.bus import BUS, Broadcast, BusError, Connection, Service
 from craftd.system.session import SessionBus
 from craftd.system.watch import Watcher
-
-log = logging.getLogger(__name__)
 
 SERVER = Service(
     "org.freedesktop.Notifications", "/org/freedesktop/Notifications", "org.freedesktop.Notifications"
@@ -27,7 +24,8 @@ REMEMBERED = 200
 class Freedesktop:
     name = "desktop"
 
-    def __init__(self, watcher: Watcher) -> None:
+    def __init__(self, watcher: Watcher, press: Callable[[Button], Coroutine[Any, Any, None]]) -> None:
+        self._press = press
         self.appeared = Signal[[]]()
         self._session = SessionBus(watcher, self.appeared.emit)
         self._bus: Connection | None = None
@@ -94,7 +92,7 @@ class Freedesktop:
                     self.appeared.emit()
             case "ActionInvoked", [int(number), str(action)] if number in self._shown:
                 if button := _actions(self._shown[number]).get(action):
-                    self._spawn(_press(button))
+                    self._spawn(self._press(button))
                     if action != "default":
                         self.retract(self._shown[number].key)
 
@@ -133,10 +131,3 @@ async def _has_server(bus: Connection) -> bool:
     with contextlib.suppress(BusError):
         return bool((await bus.call(BUS, "NameHasOwner", "s", SERVER.name)).body[0])
     return False
-
-
-async def _press(button: Button) -> None:
-    try:
-        await button.press()
-    except CraftError as error:
-        log.warning("A notification's button %r failed: %s", button.label, error)

@@ -2,14 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
+
+from msgspec import structs
 
 from craftd.core.notification import Kind, Notification
 from craftd.core.run import Run
 from craftd.core.text import first_line, plain, printable
 from craftd.engine.job import Engine
 from craftd.gateways.api.views import repo_name
-from craftd.gateways.notifications.buttons import Buttons
-from craftd.gateways.notifications.channel import Button, Message
+from craftd.gateways.notifications.buttons import INBOX, buttons_of
+from craftd.gateways.notifications.channel import Message
 from craftd.store.output import Redactor
 
 BURST = 3  # so many at once become a digest
@@ -19,6 +22,7 @@ TITLE = 100
 LINE = 240
 DIGEST_LINE = 100
 LABEL = 40
+WHOLE = 50_000
 
 # What follows the task's name in a title, and how a digest counts it. The most pressing come first.
 WORDS: dict[Kind, tuple[str, str]] = {
@@ -41,6 +45,8 @@ VERDICTS = {
 # They reorder or break the text around them, so that it reads as something else.
 _MISLEADING = re.compile("[\u2028-\u202e\u2066-\u2069]")
 
+Batching = Callable[[list[Notification]], list[list[Notification]]]
+
 
 def batches(due: list[Notification]) -> list[list[Notification]]:
     """One message each. A question stays out of a digest, to keep its buttons, unless there are many."""
@@ -52,22 +58,37 @@ def batches(due: list[Notification]) -> list[list[Notification]]:
     return [rest, *([it] for it in questions)] if is_burst else [[it] for it in due]
 
 
+def one_by_one(due: list[Notification]) -> list[list[Notification]]:
+    """Where each can be replied to. Nothing can be done there about held files, so those are gathered."""
+    return [*([it] for it in due if it.kind != "held"), *batches([it for it in due if it.kind == "held"])]
+
+
 class Wording:
-    def __init__(self, engine: Engine, buttons: Buttons) -> None:
+    def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._buttons = buttons
 
     def message(self, batch: list[Notification]) -> Message:
         return self._digest(batch) if batch[1:] else self._single(batch[0])
 
     def line(self, text: str, limit: int = LINE) -> str:
-        return _cut(" ".join(self._tamed(text).split()), limit)
+        return _cut(" ".join(self.tamed(text).split()), limit)
 
     def _single(self, it: Notification) -> Message:
         run = self._engine.ledger.runs.get(it.run) if it.run else None
-        lines = [*_excerpt(self._tamed(it.text)), *self._verdict(run), *_remarks(it)]
-        buttons = (Button(self.line(label, LABEL), press) for label, press in self._buttons.of(it, run))
-        return Message(it.id, it.key, self._title(it), "\n".join(lines), (*buttons,), it.kind == "question")
+        question = run.question if run and it.kind == "question" else None
+        text, remarks = self.tamed(it.text).strip("\n"), [*self._verdict(run), *_remarks(it)]
+        return Message(
+            it.id,
+            it.key,
+            self._title(it),
+            "\n".join([*_excerpt(text), *remarks]),
+            tuple(structs.replace(one, label=self.line(one.label, LABEL)) for one in buttons_of(it, run)),
+            asks=it.kind == "question",
+            text="\n".join([_whole(text), *remarks]).strip("\n"),
+            run=it.run,
+            thread=it.thread or (run.thread if run else None),
+            deadline=question.deadline if question else None,
+        )
 
     def _verdict(self, run: Run | None) -> list[str]:
         change = self._engine.ledger.changes.get(run.change) if run and not run.open else None
@@ -79,17 +100,18 @@ class Wording:
         title = "craftd: " + ", ".join(f"{count} {words}" for words, count in counts.items())
         lines = [self._entry(it) for it in ranked[:LINES]]
         more = [f"and {len(ranked) - LINES} more"] if ranked[LINES:] else []
-        return Message(batch[0].id, "", _cut(title, TITLE), "\n".join(lines + more), (self._buttons.inbox,))
+        body = "\n".join(lines + more)
+        return Message(batch[0].id, "", _cut(title, TITLE), body, (INBOX,), text=body)
 
     def _entry(self, it: Notification) -> str:
-        gist = first_line(self._tamed(it.text))
+        gist = first_line(self.tamed(it.text))
         return self.line(f"{self._title(it)}: {gist}" if gist else self._title(it), DIGEST_LINE)
 
     def _title(self, it: Notification) -> str:
         name = "/".join(filter(None, (it.repo and repo_name(self._engine, it.repo), it.task))) or "craftd"
         return f"{self.line(name, TITLE - 20)} {WORDS[it.kind][0]}"
 
-    def _tamed(self, text: str) -> str:
+    def tamed(self, text: str) -> str:
         visible = _MISLEADING.sub("", plain(printable(text)))
         return Redactor(self._engine.profile.known_secrets(())).text(visible)
 
@@ -106,6 +128,11 @@ def _excerpt(text: str) -> list[str]:
     if len(lines) > LINES:
         lines = [*lines[:2], "…", *lines[3 - LINES :]]
     return [_cut(line, LINE) for line in lines]
+
+
+def _whole(text: str) -> str:
+    more = len(text) - WHOLE
+    return f"{text[:WHOLE]}\n… and {more:,} more characters, in `craftd inbox`." if more > 0 else text
 
 
 def _cut(text: str, limit: int) -> str:
