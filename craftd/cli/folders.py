@@ -6,13 +6,27 @@ import click
 
 from craftd.cli import output
 from craftd.cli.parts import Json
+from craftd.core.errors import CraftError
 from craftd.core.text import plain
+from craftd.system.paths import Paths
 
 
 def repo_root(start: Path) -> Path:
     """The nearest folder with a `.craft` or a `.git`, or else where we are."""
     marked = (it for it in (start, *start.parents) if (it / ".craft").is_dir() or (it / ".git").exists())
     return next(marked, start)
+
+
+def task_home(task: str) -> tuple[Path, str]:
+    """The folder and the name of NAME, here, or of REPO/NAME."""
+    from craftd.config.repos import read_repos
+
+    config, (repo, _, name) = Paths.find().config, task.rpartition("/")
+    here = repo_root(Path.cwd())
+    known = {"": here, here.name: here, **read_repos(config), "personal": config}
+    if repo not in known:
+        raise CraftError(f"{repo} is not a registered repo.", f"Go to its folder, and name just {name}.")
+    return known[repo], name
 
 
 def in_git(folder: Path) -> bool:

@@ -69,7 +69,7 @@ def follow(run_id: str) -> Json:
     """Show a run's progress until it ends, and return its outcome."""
     if output.wants_json():
         return dict(daemon().call("run.logs", run=run_id, follow=True, cwd=here()))
-    with _progress() as show:
+    with progress() as show:
         return dict(daemon().call("run.logs", show, run=run_id, follow=True, cwd=here()))
 
 
@@ -98,7 +98,7 @@ def _tokens(_context: click.Context, _parameter: click.Parameter, text: str | No
 budget_option = click.option("--budget", metavar="TOKENS", callback=_tokens, help="Such as 300k.")
 
 
-def conclude(run: Json) -> None:
+def conclude(run: Json, next_steps: str = "") -> None:
     """Say how a followed run ended, and exit 1 unless it succeeded or was skipped."""
     if not output.printed_json(run):
         details = [
@@ -112,9 +112,8 @@ def conclude(run: Json) -> None:
         for line in filter(None, (run["reason"], why, *run["notes"])):
             output.say(line)
         if run["branch"]:
-            output.hint(
-                f"The change is on {run['branch']}. Next: craftd diff {run['id']}, craftd apply {run['id']}"
-            )
+            next_steps = next_steps or f"craftd diff {run['id']}, craftd apply {run['id']}"
+            output.hint(f"The change is on {run['branch']}. Next: {next_steps}")
     if run["status"] not in ("succeeded", "skipped"):
         sys.exit(1)
 
@@ -132,10 +131,11 @@ def _was_printed(run: Json) -> bool:
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[str, Any], None]]:
+def progress() -> Iterator[Callable[[str, Any], None]]:
     """Whole lines of output, above a spinner where there is a terminal."""
     partial, told, spinner = "", None, None
-    if sys.stdout.isatty():
+    stream = sys.stderr if output.wants_json() else sys.stdout
+    if sys.stdout.isatty() and not output.wants_json():
         from rich.console import Console
 
         spinner = Console().status("starting")
@@ -145,7 +145,7 @@ def _progress() -> Iterator[Callable[[str, Any], None]]:
         nonlocal partial, told
         if event == "output":
             lines, newline, partial = (partial + params["text"]).rpartition("\n")
-            print(plain(lines), end=newline, flush=True)
+            print(plain(lines), end=newline, file=stream, flush=True)
         elif spinner:
             from rich.text import Text
 
@@ -160,4 +160,4 @@ def _progress() -> Iterator[Callable[[str, Any], None]]:
         if spinner:
             spinner.stop()
         if partial:
-            print(plain(partial))
+            print(plain(partial), file=stream)

@@ -40,6 +40,7 @@ class Engine:
     """The parts that a run's steps call on. Each keeps its own state."""
 
     paths: Paths
+    private: tuple[Path, ...]  # what no sandbox shows
     ledger: Ledger
     profile: Profile
     inbox: Inbox
@@ -60,13 +61,14 @@ class Engine:
     concluded: Signal[[Run]]  # sent inside the transaction that stores the outcome
 
     @classmethod
-    def open(cls, paths: Paths) -> "Engine":
+    def open(cls, paths: Paths, private: tuple[Path, ...] = ()) -> "Engine":
         profile, ledger = Profile(paths.config), Ledger(paths.state / "craftd.db")
         inbox, pauses, news = Inbox(ledger), Pauses(ledger), Signal[[]]()
         catalog, claims = Catalog(paths.config, ledger, inbox), Claims(ledger, profile, pauses, inbox)
         threads, pool = Threads(ledger, claims, news), Pool(paths.state, ledger, inbox)
         return cls(
             paths=paths,
+            private=(*paths, *private),
             ledger=ledger,
             profile=profile,
             inbox=inbox,

@@ -46,5 +46,15 @@ class Paths(NamedTuple):
         return self.state / "craftd.lock"
 
     @property
+    def standalone(self) -> Path:
+        return self.state / "standalone"
+
+    def task_lock(self, repo: str, task: str) -> Path:
+        """A standalone run of the task holds it."""
+        import hashlib
+
+        return self.standalone / f"{hashlib.sha256(os.fsencode(f'{repo}/{task}')).hexdigest()[:16]}.lock"
+
+    @property
     def daemon_log(self) -> Path:
         return self.state / "logs" / "craftd.log"

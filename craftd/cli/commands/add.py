@@ -22,7 +22,7 @@ def main(path: Path | None, manual: bool, defaults: bool, yes: bool) -> None:
     folder = path.resolve() if path else repo_root(Path.cwd())
     preview = daemon(start=True).call("repo.preview", path=str(folder))
     if not (yes and output.wants_json()):
-        _show(preview)
+        show_preview(preview)
     if preview["digests"] and not yes:
         manual = _ask(manual)
     repo = daemon().call("repo.add", path=str(folder), digests=preview["digests"], manual=manual)
@@ -34,7 +34,7 @@ def main(path: Path | None, manual: bool, defaults: bool, yes: bool) -> None:
         output.hint("Write a first task with `craftd new fix-tests --template fix-tests`.")
 
 
-def _show(preview: Json) -> None:
+def show_preview(preview: Json) -> None:
     for task in preview["tasks"]:
         output.say(task["name"] + (f": {task['title']}" if task["title"] != task["name"] else ""), bold=True)
         unconfined = ("context",) if task["prompt"] else task["commands"]

@@ -11,8 +11,16 @@ from craftd.engine.job import Job
 from craftd.engine.steps.commands import shell
 from craftd.engine.steps.contents import digests
 from craftd.engine.worktrees.base import Base, snapshot
-from craftd.system.files import matcher
+from craftd.system.files import matcher, try_lock
 from craftd.system.git import Git
+
+
+def check_overlap(job: Job) -> None:
+    """Lanes keep a task from overlapping itself in this process. A standalone run is another."""
+    if (path := job.engine.paths.task_lock(*job.run.task_id)).exists():
+        if (lock := try_lock(path)) is None:
+            raise Over("skipped", "a standalone run of it is at work")
+        os.close(lock)
 
 
 def check_pending(job: Job) -> None:

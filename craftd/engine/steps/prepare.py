@@ -22,6 +22,7 @@ async def prepare(job: Job) -> None:
     join_goal(job)
     run, task = job.run, job.task
     sandboxed = task.is_confined and job.engine.profile.settings.sandbox and not run.trigger.no_sandbox
+    gates.check_overlap(job)
     gates.check_pending(job)
     if task.is_agent:
         await _check_agent(job)

@@ -62,7 +62,7 @@ def confined(
 ) -> Sequence[str]:
     if not workspace.sandboxed:
         return argv
-    repo, paths = workspace.repo, job.engine.paths
+    repo = workspace.repo
     links = [workspace.path / folder / ".git" for folder in ("", *workspace.submodules)]
     git_dirs = [it for it in (repo.common_dir, workspace.git_dir) if it and workspace.kind != "none"]
     readable = (*git_dirs, *links, job.scratch.event, job.scratch.changed, *extras.readable)
@@ -76,7 +76,7 @@ def confined(
         temp=job.scratch.folder(extras.temp or workspace.role),
         writable=(_cache(job, workspace), *own),
         readable=(*readable, *own) if extras.read_only else readable,
-        hidden=(*paths, *(() if workspace.kind == "project" else checkouts)),
+        hidden=(*job.engine.private, *(() if workspace.kind == "project" else checkouts)),
         overlays={**_approved_craft(job, workspace), **extras.overlays},
         footprint=extras.footprint,
     )

@@ -16,6 +16,7 @@ from craftd.core.signal import Signal
 from craftd.core.state import Notice
 from craftd.core.task import TaskId
 from craftd.engine.inbox import Inbox
+from craftd.engine.tasks.consent import digest
 from craftd.engine.tasks.shelf import Listing, Shelf
 from craftd.store.ledger import Ledger
 from craftd.system.git import Git, GitError
@@ -45,10 +46,12 @@ class Catalog:
 
     async def open(self) -> None:
         """Know the repos. `scan` then reads each one's files."""
-        personal = Repo(name=PERSONAL, path=self._config, place="personal", top=self._config)
         # Side by side, so that any number of folders that hang cost one deadline.
         shelves = await asyncio.gather(*(self._open(*entry) for entry in read_repos(self._config).items()))
-        self.shelves = {str(it.repo.path): it for it in (Shelf(personal, self._ledger), *shelves)}
+        self.shelves = {str(it.repo.path): it for it in (Shelf(self._personal(), self._ledger), *shelves)}
+
+    def _personal(self) -> Repo:
+        return Repo(name=PERSONAL, path=self._config, place="personal", top=self._config)
 
     async def _open(self, name: str, path: Path) -> Shelf:
         known = self._ledger.repos.get(path)
@@ -93,6 +96,17 @@ class Catalog:
             await self._scan(shelf)
         self.changed.emit(key)
         return shelf.repo
+
+    async def visit(self, path: Path) -> Shelf:
+        """Know a folder without registering it. Its files are approved by hand only, so no trigger fires."""
+        repo = self._personal() if path == self._config else await locate(path, path.name)
+        shelf = self.shelves[str(path)] = Shelf(repo, self._ledger)
+        self._ledger.repos.put(repo)
+        files = await self.reader.read(path, lambda: read_files(repo.craft, repo.place))
+        await shelf.approve({name: digest(content) for name, content in files.items()}, manual=True)
+        await shelf.take_in(files)
+        shelf.relist()
+        return shelf
 
     async def remove(self, key: str) -> None:
         async with self._locks[key]:

@@ -33,24 +33,11 @@ class RepoMethods:
         repo = await locate(await self._folder(path), Path(path).name)
         files = await self.engine.catalog.reader.read(repo.path, lambda: read_files(repo.craft, repo.place))
         loaded = load(files, repo.place, time.time())
-        tasks = [(entry.name, entry.task) for entry in loaded.entries.values() if entry.task]
         defining = {entry.file for entry in loaded.entries.values()}
         return {
             "path": repo.path,
             "git": repo.place == "git",
-            "tasks": [
-                {
-                    "name": name,
-                    "title": task.title,
-                    "triggers": triggers_of(task),
-                    "workspace": task.workspace,
-                    "prompt": task.prompt,
-                    "commands": commands_of(task),
-                    "env": task.env,
-                    "allow": task.allow,
-                }
-                for name, task in tasks
-            ],
+            "tasks": [task_preview(entry.task) for entry in loaded.entries.values() if entry.task],
             "otherFiles": sorted(files.keys() - defining),
             "problems": loaded.problems,
             "digests": {name: digest(content) for name, content in files.items()},
@@ -125,6 +112,19 @@ class RepoMethods:
         if any(folder.is_relative_to(own) for own in self.engine.paths):
             raise CraftError(f"{folder} is one of craftd's own folders.")
         return folder
+
+
+def task_preview(task: Task) -> Json:
+    return {
+        "name": task.name,
+        "title": task.title,
+        "triggers": triggers_of(task),
+        "workspace": task.workspace,
+        "prompt": task.prompt,
+        "commands": commands_of(task),
+        "env": task.env,
+        "allow": task.allow,
+    }
 
 
 def _repo_view(shelf: Shelf) -> Json:

@@ -44,9 +44,7 @@ class RunMethods:
             )
         if listing.invalid:
             raise CraftError(f"{task} cannot run: {listing.invalid}")
-        for name, value in (inputs or {}).items():
-            if not re.fullmatch(r"[\w-]+", name, re.ASCII) or "\0" in value:
-                raise CraftError(f"{name!r} cannot be an input.", "Use letters, digits, - and _ in its name.")
+        check_inputs(inputs or {})
         chain = self.dispatcher.chain_through(caller)
         trigger = Trigger(
             "manual", inputs=inputs or {}, chain=chain, force=force, no_sandbox=no_sandbox, budget=budget
@@ -140,6 +138,12 @@ class RunMethods:
     async def list(self, task: str = "", limit: int = 20, cwd: str = "/") -> list[Json]:
         task_id = (await find_task(self.engine.catalog, task, cwd)).id if task else None
         return [run_view(self.engine, run) for run in self.engine.ledger.runs.latest(max(limit, 0), task_id)]
+
+
+def check_inputs(inputs: dict[str, str]) -> None:
+    for name, value in inputs.items():
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or "\0" in value:
+            raise CraftError(f"{name!r} cannot be an input.", "Use letters, digits, - and _ in its name.")
 
 
 class _Reader:

@@ -1,0 +1,47 @@
+"""A standalone run's own state folder. It lies inside the daemon's, which no sandbox can see."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from craftd.system.files import remove_if_empty, remove_tree, try_lock
+from craftd.system.paths import Paths
+
+WORTH_KEEPING = ("evidence", "scratch")  # a run's notes point to what is in these
+
+
+def make(usual: Paths) -> Paths:
+    usual.standalone.mkdir(exist_ok=True)
+    paths = Paths(usual.config, Path(tempfile.mkdtemp(prefix="run-", dir=usual.standalone)))
+    try_lock(paths.lock)
+    return paths
+
+
+def clear(state: Path) -> None:
+    """A worktree that is still there holds work that is on no branch, so then everything stays."""
+    if _worktrees(state):
+        return
+    log = Paths.under(state).daemon_log
+    kept = (*WORTH_KEEPING, *(["logs"] if log.exists() and log.stat().st_size else []))
+    for child in state.iterdir():
+        if child.name in kept:
+            remove_if_empty(child)
+        elif child.is_dir():
+            remove_tree(child)
+        else:
+            child.unlink()
+    remove_if_empty(state)
+
+
+def abandoned(usual: Paths) -> list[Path]:
+    """The worktrees of standalone runs that were killed, or that could not commit their work."""
+    found = []
+    for state in sorted(usual.standalone.glob("run-*")):
+        if (trees := _worktrees(state)) and (lock := try_lock(Paths.under(state).lock)) is not None:
+            os.close(lock)
+            found += trees
+    return found
+
+
+def _worktrees(state: Path) -> list[Path]:
+    return sorted(state.glob("worktrees/*/*"))

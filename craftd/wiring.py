@@ -1,0 +1,82 @@
+"""What the daemon and a standalone run both stand on. Each part is closed by the caller's stack."""
+
+import logging
+import logging.handlers
+import os
+from contextlib import AsyncExitStack
+from typing import NamedTuple
+
+from craftd.engine.dispatcher import Dispatcher
+from craftd.engine.job import Engine
+from craftd.rpc.server import Server
+from craftd.system.awake import StayAwake
+from craftd.system.chores import Chores
+from craftd.system.git import forget_inherited_repository
+from craftd.system.paths import Paths
+from craftd.system.process import use_pidfds
+from craftd.system.watch import Watcher
+from craftd.triggers.campaigns import Campaigns
+from craftd.triggers.events import Events
+from craftd.triggers.goals import Goals
+
+log = logging.getLogger("craftd")
+
+LOG_SIZE = 5_000_000
+
+
+class Parts(NamedTuple):
+    engine: Engine
+    dispatcher: Dispatcher
+    server: Server
+    watcher: Watcher
+    chores: Chores
+
+
+def assemble(stack: AsyncExitStack, engine: Engine) -> Parts:
+    """The run path, with nothing yet that asks for runs."""
+    use_pidfds()
+    stack.callback(engine.ledger.close)
+    dispatcher, server = Dispatcher(engine), Server(engine.paths.socket)
+    stack.push_async_callback(server.close)
+    stack.push_async_callback(dispatcher.stop)
+    watcher, chores, awake = Watcher(lambda text: _warn(engine, text)), Chores(), StayAwake()
+    stack.push_async_callback(awake.close)
+    stack.callback(chores.close)
+    stack.callback(watcher.close)
+    dispatcher.busy.connect(awake.set)
+    return Parts(engine, dispatcher, server, watcher, chores)
+
+
+def carry_on(stack: AsyncExitStack, parts: Parts) -> Events:
+    """Give goals their turns and campaigns their steps, and hear the events that they and tasks wait for."""
+    engine = parts.engine
+    events = Events(engine, parts.watcher, parts.chores, lambda text: _warn(engine, text))
+    stack.push_async_callback(events.close)
+    stack.callback(Goals(engine, parts.dispatcher, events, parts.watcher).close)
+    stack.callback(Campaigns(engine).close)
+    return events
+
+
+def start_logging(paths: Paths, *, to_terminal: bool) -> None:
+    paths.daemon_log.parent.mkdir(exist_ok=True)
+    file = logging.handlers.RotatingFileHandler(
+        paths.daemon_log, maxBytes=LOG_SIZE, backupCount=3, encoding="utf-8"
+    )
+    handlers: list[logging.Handler] = [file, logging.StreamHandler()] if to_terminal else [file]
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
+    log.setLevel(logging.INFO)
+
+
+def forget_the_caller() -> None:
+    """This may have been started from a git hook, a run, or a folder that will be deleted."""
+    forget_inherited_repository()
+    for name in [name for name in os.environ if name.startswith("CRAFT_")]:
+        del os.environ[name]
+    if "CRAFTD_HOME" in os.environ:
+        os.environ["CRAFTD_HOME"] = str(Paths.find().state)
+    os.chdir("/")
+
+
+def _warn(engine: Engine, text: str) -> None:
+    log.warning("%s", text)
+    engine.inbox.alert(text, text)
