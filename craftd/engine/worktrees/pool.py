@@ -19,7 +19,7 @@ from craftd.engine.worktrees.trees import NOT_SPARSE, checkout_git, worktree_git
 from craftd.engine.worktrees.work import commit_work, forget_leftovers, uncommitted
 from craftd.store.ledger import Ledger
 from craftd.system.files import remove_tree
-from craftd.system.git import Git, GitError
+from craftd.system.git import GitError
 
 # A branch named `craft` leaves no room for `craft/...`.
 PREFIXES = ("craft", "craftd", "craftd-runs")
@@ -75,20 +75,19 @@ class Pool:
         """Make the worktree hold `commit` and nothing else, but for ignored files."""
         workspace.base, workspace.snapshot, workspace.branch = base.commit, base.snapshot, branch
         workspace.set_up = ""
-        reused = workspace.git_dir is not None
-        if not reused:
+        if not workspace.git_dir:
             await self._add(workspace, commit)
         self._table.put(workspace)
         git = worktree_git(workspace)
-        included, *_ = await asyncio.gather(
-            included_paths(workspace.repo),
-            git("read-tree", "--reset", "-u", commit),
-            git("symbolic-ref", "HEAD", f"refs/heads/{branch}") if branch else _detach(git, commit),
+        included, _ = await asyncio.gather(
+            included_paths(workspace.repo), git("checkout", "--quiet", "--force", "--detach", commit)
         )
-        if reused:
-            # What an earlier verify built could stand in for a file that this commit has lost.
-            all_but = ("-x", *(f"--exclude={name}/" for name in DEPENDENCIES))
-            await git("clean", "-ffdq", *(all_but if workspace.role == "verify" else ()))
+        # What an earlier verify built could stand in for a file that this commit has lost.
+        all_but = ("-x", *(f"--exclude={name}/" for name in DEPENDENCIES))
+        await asyncio.gather(
+            git("clean", "-ffdq", *(all_but if workspace.role == "verify" else ())),
+            *([git("symbolic-ref", "HEAD", f"refs/heads/{branch}")] if branch else ()),
+        )
         await fill_submodules(workspace)
         await asyncio.to_thread(copy_included, workspace, included)
         forget_leftovers(workspace, included)
@@ -116,7 +115,7 @@ class Pool:
         head = await git.commit_of("HEAD") if workspace.exists else None
         if not head:
             return await self.remove(workspace)
-        await _detach(git, head)
+        await git("update-ref", "--no-deref", "-m", "craftd: detach", "HEAD", head)
         if self._pooled(workspace.repo, workspace.task, workspace.role, workspace.sandboxed):
             return await self.remove(workspace)
         workspace.owner, workspace.branch, workspace.pinned, workspace.base = None, None, "", head
@@ -179,7 +178,3 @@ class Pool:
             await whole("worktree", "add", "--force", *options, str(workspace.path), commit)
         link = (workspace.path / ".git").read_text().removeprefix("gitdir: ").removesuffix("\n")
         workspace.git_dir = (workspace.path / link).resolve()
-
-
-async def _detach(git: Git, commit: str) -> str:
-    return await git("update-ref", "--no-deref", "-m", "craftd: detach", "HEAD", commit)
