@@ -93,7 +93,7 @@ def _agent(task: Task, own: Keys, file: str) -> Iterator[Problem]:
     if "{{" not in task.prompt:
         return
     for variable, sources in _SOURCES.items():
-        use = re.search(rf"\{{\{{\s*{variable}(\.[\w.]+)?\s*\}}\}}", task.prompt)
+        use = re.search(rf"(?<!\\)\{{\{{\s*{variable}(\.[\w.]+)?\s*\}}\}}", task.prompt)
         if use and not any(getattr(task, source) for source in sources):
             line = prompt.line + task.prompt.count("\n", 0, use.start())
             wanted = " or ".join(f"`{source}`" for source in sources)

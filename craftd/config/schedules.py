@@ -4,13 +4,16 @@ import functools
 import re
 from datetime import UTC, datetime
 
+from msgspec import structs
+
 from craftd.config import cron
 from craftd.config.clock import TIME, check_halves, parse_time, parse_zone
 from craftd.core.errors import CraftError
-from craftd.core.schedule import DAY_NAMES, WEEKDAYS, WEEKEND, Cron, Every, Once, Schedule
+from craftd.core.schedule import DAY_NAMES, WEEKDAYS, WEEKEND, Cron, Every, Once, Schedule, Stride
 from craftd.core.units import parse_duration
 
 MAX_LENGTH = 500
+MAX_STRIDE = 366
 
 _REMEDY = "Write it like `weekdays at 9am`, `every 15m`, `30 6 * * 1-5` or `2031-05-04 09:00`."
 _NAMED = {
@@ -30,6 +33,7 @@ _SPAN = rf"({_DAY})(?:(?: ?[-\u2013] ?| to | through )({_DAY}))?"
 _TIMES = rf"(?:at )?({TIME}(?:{_AND}{TIME})*)"
 _DAILY = ("", "daily", "every day", "each day", "everyday", "nightly")
 _EVERY_DAY = tuple(range(7))
+_STRIDE = r"every (\d+|other|second) (day|week)s?,? ((?:on|at) .+)"
 
 
 def parse_schedules(items: list[str]) -> tuple[Schedule, ...]:
@@ -80,6 +84,13 @@ def _single(text: str, zone: str) -> tuple[Schedule, ...]:
         return ()
     if text == "reboot":
         raise CraftError("`@reboot` is an event, not a time.", "Use `on: startup`.")
+    if match := re.fullmatch(r"(.+?),? (?:from|starting)(?: on)? (\d{4}-\d.*)", text):
+        return _starting(match[1], _once(match[2], zone), zone)
+    if re.fullmatch(_STRIDE, text):
+        raise CraftError(
+            f"`{text}` does not say which days or weeks count.",
+            "End it with a date, as in `from 2031-05-05`.",
+        )
     if text in _NAMED:
         return (Cron(_NAMED[text], zone),)
     if re.match(r"[\d*?][\d*?/,-]* [\d*?]", expression := text.replace(", ", ",")) and ":" not in text:
@@ -91,6 +102,33 @@ def _single(text: str, zone: str) -> tuple[Schedule, ...]:
     if match := re.fullmatch(r"hourly on (.+)", text):
         return (Cron(cron.normalise(f"0 * {_dates(match[1], text)}"), zone),)
     return _calendar(text, zone)
+
+
+def _starting(text: str, start: Once, zone: str) -> tuple[Schedule, ...]:
+    match = re.fullmatch(_STRIDE, text)
+    found = _strided(match, start.at, zone) if match else _single(text, zone)
+    repeating = [it for it in found if not isinstance(it, Once) and not it.start]
+    if not repeating or len(repeating) != len(found):
+        raise CraftError(f"`{text}` cannot have a start.", "Remove `from` and its date.")
+    if start.zone != zone and not all(isinstance(it, Every) and not it.days for it in found):
+        raise CraftError("Only a plain interval can start at a time with an offset.", "Name a zone instead.")
+    return tuple(structs.replace(it, start=start.at, zone=start.zone) for it in repeating)
+
+
+def _strided(match: re.Match[str], start: datetime, zone: str) -> tuple[Cron, ...]:
+    """Every so many calendar days or weeks, which keeps its time of day when the clock changes."""
+    stride = Stride(int(match[1]) if match[1].isdigit() else 2, "day" if match[2] == "day" else "week")
+    if not 1 <= stride.count <= MAX_STRIDE:
+        raise CraftError(f"`every {match[1]} {stride.unit}s` is out of range.", f"Use 1 to {MAX_STRIDE}.")
+    days, when = re.search(r"(?:^| )on (.+?)(?:,? at .*)?$", match[3]), match[3]
+    if not days and stride.unit == "week":
+        when = f"on {DAY_NAMES[start.weekday()].lower()} {when}"
+    # Checked here, as the search for a slot that never comes would not end.
+    reached = ((start.weekday() + day) % 7 for day in range(7 * stride.count) if stride.includes(day))
+    if days and not set(_weekdays(days[1])).intersection(reached):
+        raise CraftError(f"`{match[0]}` falls on no day of the week.", "Check the days and the start.")
+    crons = _calendar(when, zone)
+    return tuple(structs.replace(it, stride=stride if stride.count > 1 else None) for it in crons)
 
 
 def _once(text: str, zone: str) -> Once:

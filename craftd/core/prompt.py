@@ -23,7 +23,9 @@ RESUME = "You were interrupted. Your edits so far are still in place. Carry on w
 LIMIT = 8_000  # characters of any one outside value
 CONTEXT_LIMIT = 60_000
 
-_VARIABLE = re.compile(r"\{\{\s*((?:task|run|event|input|last)\.[\w.-]+|gate\.output|context)\s*\}\}")
+_BRACES = r"\{\{\s*((?:task|run|event|input|last)\.[\w.-]+|gate\.output|context)\s*\}\}"
+_VARIABLE = re.compile(rf"(?<!\\){_BRACES}")
+_VARIABLE_OR_ESCAPE = re.compile(rf"{_BRACES}|\\({_BRACES})")
 _TRUSTED = ("task.", "run.", "input.")
 _WORD = re.compile(r"[\w.:/@+-]{0,64}")
 
@@ -31,13 +33,18 @@ _WORD = re.compile(r"[\w.:/@+-]{0,64}")
 def fill(template: str, values: Mapping[str, Any], unasked: Mapping[str, str]) -> str:
     """Fill variables in one pass. Each of `unasked` that the template does not name is added at the end."""
     named = {match[1] for match in _VARIABLE.finditer(template)}
-    filled = _VARIABLE.sub(lambda match: _render(match[1], values), template)
+    filled = _VARIABLE_OR_ESCAPE.sub(lambda match: match[2] or _render(match[1], values), template)
     extra = [
         data(name, text)
         for name, text in unasked.items()
         if text and not any(used == name or used.startswith(f"{name}.") for used in named)
     ]
     return "\n\n".join(filter(None, [filled.strip(), *extra]))
+
+
+def literal(text: str) -> str:
+    """The template that `fill` turns into exactly this text."""
+    return re.sub(_BRACES, r"\\\g<0>", text)
 
 
 def require_inputs(template: str, inputs: Mapping[str, str]) -> None:

@@ -5,6 +5,7 @@ import itertools
 from collections import deque
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta, tzinfo
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
@@ -17,15 +18,28 @@ WEEKDAYS = (0, 1, 2, 3, 4)
 WEEKEND = (5, 6)
 
 
+class Stride(Struct, frozen=True):
+    """One calendar day, or one run of seven, in every `count`."""
+
+    count: int
+    unit: Literal["day", "week"]
+
+    def includes(self, days_since_start: int) -> bool:
+        return days_since_start // (7 if self.unit == "week" else 1) % self.count == 0
+
+
 class Cron(Struct, frozen=True, omit_defaults=True, tag="cron"):
     expression: str  # five fields, in the one spelling that the loader gives each meaning
     zone: str = ""
+    start: datetime | None = None  # naive; there are no slots before it
+    stride: Stride | None = None  # counted from the date of `start`
 
 
 class Every(Struct, frozen=True, omit_defaults=True, tag="every"):
     period: float
     days: tuple[int, ...] = ()  # Monday is 0; empty for all. Only with a period of a day or less
     zone: str = ""
+    start: datetime | None = None  # naive; the first slot, which takes the anchor's place
 
 
 class Once(Struct, frozen=True, omit_defaults=True, tag="once"):
@@ -53,11 +67,19 @@ def describe(schedule: Schedule) -> str:
     match schedule:
         case Cron(expression):
             words = CronSim(expression, datetime.min).explain().replace("31th", "31st")
+            if stride := schedule.stride:
+                words = f"{words.removesuffix(' every day')}, every {stride.count} {stride.unit}s"
         case Every(period, days):
             words = f"Every {format_duration(period, exact=True)}{_on_days(days)}"
         case Once(at):
-            words = f"Once, on {at.date()} at {at.time().isoformat('seconds' if at.second else 'minutes')}"
+            words = f"Once, on {_moment(at)}"
+    if not isinstance(schedule, Once) and schedule.start:
+        words += f", from {_moment(schedule.start).removesuffix(' at 00:00')}"
     return f"{words} ({schedule.zone})" if schedule.zone else words
+
+
+def _moment(at: datetime) -> str:
+    return f"{at.date()} at {at.time().isoformat('seconds' if at.second else 'minutes')}"
 
 
 def _on_days(days: tuple[int, ...]) -> str:
@@ -71,14 +93,22 @@ def _instants(schedule: Schedule, zone: tzinfo, anchor: float, after: float) -> 
     match schedule:
         case Cron(expression):
             # cronsim sees only naive times, so that clock changes are decided here, by one rule.
-            readings = CronSim(expression, _earliest_reading(after, zone))
+            readings = _readings(schedule, _earliest_reading(after, zone))
             if expression.split()[1] == "*":
                 return _each_occurrence(readings, zone)
             return (_first_occurrence(reading, zone) for reading in readings)
-        case Every():
+        case Every(period, start=start):
+            anchor = _first_occurrence(start, zone) - period if start else anchor
             return _intervals(schedule, zone, anchor, after)
         case Once(at):
             return iter([_first_occurrence(at, zone)])
+
+
+def _readings(cron: Cron, after: datetime) -> Iterator[datetime]:
+    if not (start := cron.start):
+        return CronSim(cron.expression, after)
+    readings, stride = CronSim(cron.expression, max(after, start - timedelta(seconds=1))), cron.stride
+    return (it for it in readings if not stride or stride.includes((it.date() - start.date()).days))
 
 
 def _intervals(every: Every, zone: tzinfo, anchor: float, after: float) -> Iterator[float]:

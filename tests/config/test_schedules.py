@@ -5,7 +5,7 @@ import pytest
 from craftd.config.clock import parse_window
 from craftd.config.schedules import parse_schedules
 from craftd.core.errors import CraftError
-from craftd.core.schedule import Cron, Every, Once, describe
+from craftd.core.schedule import Cron, Every, Once, Stride, describe
 
 SPELLINGS = {
     (): ["manual"],
@@ -41,6 +41,15 @@ SPELLINGS = {
     (Cron("0 0 29 2 *"),): ["0 0 29 feb *"],
     (Every(1800),): ["@every 30m", "every 30 minutes", "every 0.5h"],
     (Every(14400),): ["every 4 hours", "every 4h UTC", "every 4h on mon-sun"],
+    (Every(14400, (), "UTC", datetime(2031, 5, 5, 9, 30)),): [
+        "every 4h from 2031-05-05 09:30 UTC",
+        "every 4 hours, starting 2031-05-05T12:30+03:00",
+    ],
+    (Cron("0 9 * * 1", "", datetime(2031, 5, 5), Stride(2, "week")),): [
+        "every other week on monday at 9am from 2031-05-05",
+        "every 2 weeks at 09:00 starting on 2031-05-05",
+    ],
+    (Cron("0 9 * * *", "", datetime(2031, 5, 5)),): ["daily at 9am from 2031-05-05"],
     (Every(1),): ["every 1s", "every second"],
     (Every(7200, (0, 1, 2, 3, 4)),): ["every 2h on weekdays"],
     (Once(datetime(2031, 5, 4, 9)),): [
@@ -81,7 +90,12 @@ def test_the_order_of_a_list_and_its_repeats_mean_nothing():
         ("every 0s", "too often"),
         ("every 15", "not a duration"),
         ("15", "a time or an interval"),
-        ("every 2 days at 9am", "no time of day"),
+        ("every 2h at 9am", "no time of day"),
+        ("every 2 days at 9am", "which days or weeks"),
+        ("every 7 days on mon at 9am from 2031-05-06", "falls on no day"),
+        ("every 0 weeks on mon from 2031-05-05", "out of range"),
+        ("2031-05-06 09:00 from 2031-05-05", "cannot have a start"),
+        ("daily at 9am from 2031-05-05T00:00+02:00", "offset"),
         ("every 7d on monday", "may never fall"),
         ("every 2h on holidays", "does not name days"),
         ("daily at 25:00", "not a time of day"),
