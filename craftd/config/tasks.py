@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from datetime import UTC, tzinfo
@@ -24,6 +25,7 @@ CACHED_FILES = 20_000
 CACHED_BYTES = 16_000  # larger files are parsed each time, which bounds the cache's memory
 
 _SUFFIXES = {"tasks": ("md", "markdown"), "automations": ("toml",)}
+_DOTCRAFT = re.compile(r"tasks/[^/]+/task\.md|automations/[^/]+/automation\.json")
 _NOT_REUSED = ("schedule", "watch", "on", "enabled")
 
 Source = tuple[str, bytes]  # a file's path and content
@@ -77,12 +79,24 @@ def _sort_out(files: Mapping[str, bytes]) -> tuple[dict[str, list[str]], list[Pr
             named.setdefault(unicodedata.normalize("NFC", stem), []).append(file)
         elif file != CONFIG and (reason := fault(files[file])):
             problems.append(Problem(file, 1, "error", f"This was not read: {reason}."))
-        elif _looks_like_task(folder, rest, suffix.lower()):
+        elif _DOTCRAFT.fullmatch(file):
+            message = (
+                "This DotCraft file is not loaded. "
+                "Convert it with `craftd import dotcraft`, then remove its folder."
+            )
+            problems.append(Problem(file, 1, "warning", message))
+        elif _looks_like_task(folder, rest, suffix.lower()) and not _is_dotcrafts(file, files):
             message = (
                 "This file is not loaded. Tasks are tasks/NAME.md, and automations automations/NAME.toml."
             )
             problems.append(Problem(file, 1, "warning", message))
     return named, problems
+
+
+def _is_dotcrafts(file: str, files: Mapping[str, bytes]) -> bool:
+    """One warning is enough for each of DotCraft's folders."""
+    folder = "/".join(file.split("/")[:2])
+    return f"{folder}/task.md" in files or f"{folder}/automation.json" in files
 
 
 def _looks_like_task(folder: str, rest: str, suffix: str) -> bool:
