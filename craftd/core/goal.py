@@ -96,6 +96,7 @@ class Goal(Struct, kw_only=True, omit_defaults=True):
     checks: dict[str, str] = {}  # outside a worktree: the tests as they were at the start
     idle: int = 0
     studied: int = 0
+    failed_at_first: bool = False  # a check that passed before the work began cannot show that it is done
     warned: bool = False  # of passing only with changed tests
     verification: Literal["passed", "failed", "testsChanged", "judged"] | None = None
     verified: str = ""  # the tree that a full verdict was last taken on
@@ -222,7 +223,7 @@ def _goal_turn(goal: Goal, run: Run) -> tuple[GoalStatus, str] | None:
     facts = run.facts
     if not facts.start or (run.status == "cancelled" and not facts.tree):
         return None
-    vouched = facts.judged or (facts.claim is not None and goal.spec.verify)
+    vouched = facts.judged or (facts.claim is not None and goal.failed_at_first)
     accepted = run.status == "succeeded" and vouched and claim_stands(goal, facts)
     again = facts.verification == "testsChanged" and goal.warned and not goal.ratchet
     _take_in(goal, run)

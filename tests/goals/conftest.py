@@ -3,6 +3,7 @@ import pytest
 from tests.support.basics import until
 
 STOPPED = ("paused", "blocked", "budgetLimited", "complete", "ended")
+CREDULOUS = """case "$prompt" in *'I ran it'*) echo '{"ok": true}';; *) echo '{"ok": false}';; esac"""
 
 
 class Pursuit:
@@ -16,11 +17,13 @@ class Pursuit:
     def release(self):
         (self.log / ".go").touch()
 
-    def agent(self, *turns, judge='{"ok": false, "reason": "Half of it is missing."}', sandbox=True):
+    def agent(self, *turns, judge=None, sandbox=True):
+        """Unless it is given a verdict, the judge accepts the claim `I ran it` and nothing else."""
+        verdict = f"echo '{judge}'" if judge else CREDULOUS
         cases = "\n".join(f"{n if n < len(turns) else '*'}) {script};;" for n, script in enumerate(turns, 1))
         self.craftd.agent(
             f"""\
-case "$CRAFT_INSTRUCTIONS" in *judging*) touch by-judge 2>/dev/null; echo '{judge}'; exit;; esac
+case "$CRAFT_INSTRUCTIONS" in *judging*) touch by-judge 2>/dev/null; {verdict}; exit;; esac
 n=$(($(ls {self.log} | wc -l) + 1)); echo "$prompt" > {self.log}/$n
 case $n in
 {cases}

@@ -36,6 +36,13 @@ def test_a_protected_file_changed_in_a_broken_turn_is_caught_before_any_judge(go
     assert (shown["status"], shown["verification"]) == ("blocked", "failed")
 
 
+def test_a_check_that_passed_before_the_work_does_not_vouch_for_a_claim(goal, repo):
+    goal.agent(DONE, GIVE_UP, judge='{"ok": false, "reason": "Nothing was done."}')
+
+    assert goal.finish("--verify", "grep -q ok f")["status"] == "blocked"
+    assert "A reviewer says: Nothing was done." in goal.prompt(2)
+
+
 def test_a_claim_falls_when_the_objective_is_edited_during_its_turn(goal, repo):
     goal.agent(f"touch a; {DONE}; {goal.held}", f"touch b; {DONE}")
     sidecar = Path(goal.set("--verify", "true")["sidecar"])

@@ -21,6 +21,7 @@ def team(craftd):
         cases = "\n".join(f"{50 - n}) {script};;" for n, script in enumerate(turns))
         craftd.agent(
             f"""\
+case "$CRAFT_INSTRUCTIONS" in *judging*) echo '{{"ok": true}}'; exit;; esac
 case "$CRAFT_TRIGGER" in
 helper) eval "$(echo "$prompt" | tail -1)";;
 request) {other};;

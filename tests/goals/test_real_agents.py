@@ -16,6 +16,7 @@ FIX = (
     f"sed 's|\\[cents // people\\] \\* people|{FAIR}|' splitbill/shares.py > new; mv new splitbill/shares.py"
 )
 DONE = runs("craftd tool complete --evidence 'The tests pass.'")
+AGREED = says('{"ok": true}')
 
 
 @pytest.fixture
@@ -77,9 +78,9 @@ def test_a_goal_stops_at_its_budget_and_a_successor_starts_from_nothing(craftd, 
     assert "--budget" in craftd.cli("goal", "resume", "work", code=1)
     craftd.cli("goal", "resume", "work", "--budget", "1100")
     assert craftd.json("goal", "show", "work", "--wait", code=1)["tokensUsed"] == 5 * TOKENS_PER_REQUEST
-    model.script(DONE, says("Done."))
+    model.script(DONE, says("Done."), AGREED)
     successor = craftd.json("goal", "set", "Other.", "--thread", "work", "--verify", "true", "--wait")
-    assert successor["tokensUsed"] == 2 * TOKENS_PER_REQUEST
+    assert successor["tokensUsed"] == 3 * TOKENS_PER_REQUEST
 
 
 def test_a_usage_limit_shows_on_the_goal_and_costs_it_no_turn(craftd, model, sample):
@@ -88,7 +89,7 @@ def test_a_usage_limit_shows_on_the_goal_and_costs_it_no_turn(craftd, model, sam
     thread = craftd.json("goal", "set", "Go.", "--verify", "true")["thread"]
 
     until(lambda: craftd.call("goal.show", thread=thread)["status"] == "usageLimited")
-    model.script(DONE, says("Done."))
+    model.script(DONE, says("Done."), AGREED)
     craftd.cli("resume")
 
     assert craftd.json("goal", "show", thread, "--wait")["turns"] == 1
@@ -96,11 +97,11 @@ def test_a_usage_limit_shows_on_the_goal_and_costs_it_no_turn(craftd, model, sam
 
 def test_adopt_carries_on_the_users_conversation_and_leaves_it_alone(craftd, model, sample, home):
     table = craftd.claude(model)
-    model.script(says("The word is heron."), DONE, says("Done."))
+    model.script(says("The word is heron."), DONE, says("Done."), AGREED)
     rig("claude").converse(table, sample, "Pick a word.")
     [original] = home.rglob("*.jsonl")
     before = original.read_bytes()
 
     craftd.cli("goal", "set", "Finish it.", "--adopt", "--verify", "true", "--wait")
 
-    assert ("heron" in model.heard(), original.read_bytes()) == (True, before)
+    assert ("heron" in model.heard(-2), original.read_bytes()) == (True, before)

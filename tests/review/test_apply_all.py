@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -141,3 +142,14 @@ def test_nothing_lands_if_the_branch_moves_during_the_checks(craftd, tmp_path):
         apply_all(craftd, repo)
 
     assert not (repo / "README").exists()
+
+
+def test_a_protected_file_edited_after_the_verdict_keeps_a_change_out(craftd):
+    repo = craftd.project(FILES, edit=task(run="touch new", workspace="worktree", protect="shared"))
+    worktree = craftd.call("change.open", run=craftd.run("edit")["id"])["worktree"]
+    write(Path(worktree), {"shared": "edited\n"})
+
+    [left_out] = apply_all(craftd, repo)["leftOut"]
+
+    assert left_out["reason"] == "it changes the protected shared"
+    assert not (repo / "new").exists()

@@ -91,7 +91,7 @@ async def assess(job: Job, goal: Goal, tip: str | None) -> None:
     claimed = facts.claim is not None
     has_something = len(goal.trees) > 1 or moved or goal.notes
     needs_a_judge = (
-        not goal.spec.verify if claimed else stalls(goal, facts) and has_something and not goal.ratchet
+        not goal.failed_at_first if claimed else stalls(goal, facts) and has_something and not goal.ratchet
     )
     if needs_a_judge and not facts.blocked and claim_stands(goal, facts):
         await _judge(job, goal, tip)
@@ -183,7 +183,7 @@ async def _baseline(job: Job, goal: Goal, tip: str | None) -> None:
         result = await check(job, tip, "verify", goal.spec.verify)
         if result.command != goal.spec.verify or could_not_run(result.code, result.output):
             raise result._replace(label=f"Before the first turn, {result.label} could not run: it").failure()
-        goal.verification = "failed" if result.code else "passed"
+        goal.verification, goal.failed_at_first = "failed" if result.code else "passed", bool(result.code)
         goal.failing = tail(result.output, goal_prompt.PART) if result.code else ""
         goal.feedback = "The check failed before you began." if result.code else ""
 

@@ -15,8 +15,9 @@ from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.review.landing import commit_for
 from craftd.engine.review.offered import offered
+from craftd.engine.steps.verify import protected_among
 from craftd.engine.worktrees.merge import merged_tree
-from craftd.engine.worktrees.trees import checkout_git
+from craftd.engine.worktrees.trees import checkout_git, edits_between
 
 NAME = "apply:all"
 
@@ -86,6 +87,10 @@ class Batch:
             raise CraftError("its goal is not complete")
         if landing.edits and not landing.commits:
             raise CraftError("it builds on edits that you have not committed")
+        # An edit in its worktree voids its verdict, and the checks here are only commands.
+        edits = await edits_between(checkout_git(self._repo), landing.head_before, landing.head_after)
+        if protected := protected_among(edits, run.spec, self._repo):
+            raise CraftError(f"it changes the protected {listed(protected)}")
         self._stacks.setdefault((), Stack(landing.head_before, "", []))
         self._alone[change.id], self._specs[change.id] = landing.head_after, run.spec
         return change

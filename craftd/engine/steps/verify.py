@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from craftd.core import checks, prompt
 from craftd.core.faults import lacks_a_program
+from craftd.core.repo import Repo
 from craftd.core.run import Over
+from craftd.core.task import Task
 from craftd.core.text import listed, printable, tail
 from craftd.core.turn import Verification
 from craftd.core.workspace import Edit, Workspace
@@ -59,9 +61,7 @@ async def verify(job: Job, tip: str) -> Verdict:
     task, git = job.task, checkout_git(job.repo)
     assert job.workspace
     edits = await edits_between(git, (task.duty and task.duty.since) or job.workspace.base, tip)
-    if protected := [
-        edit.path for edit in edits if task.protect and matcher(task.protect)(local_path(job, edit))
-    ]:
+    if protected := protected_among(edits, task, job.repo):
         return Verdict(
             "failed", f"These files are protected and must be left as they were: {listed(protected)}."
         )
@@ -179,5 +179,13 @@ async def _text(git: Git, state: str) -> str:
     return await git("cat-file", "blob", state.split()[1]) if state else ""
 
 
+def protected_among(edits: list[Edit], task: Task, repo: Repo) -> list[str]:
+    return [it.path for it in edits if task.protect and matcher(task.protect)(_within(repo, it))]
+
+
 def local_path(job: Job, edit: Edit) -> str:
-    return posixpath.relpath(f"/{edit.path}", f"/{job.repo.prefix}")
+    return _within(job.repo, edit)
+
+
+def _within(repo: Repo, edit: Edit) -> str:
+    return posixpath.relpath(f"/{edit.path}", f"/{repo.prefix}")
