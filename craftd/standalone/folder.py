@@ -22,7 +22,7 @@ def clear(state: Path) -> None:
     if _worktrees(state):
         return
     log = Paths.under(state).daemon_log
-    kept = (*WORTH_KEEPING, *(["logs"] if log.exists() and log.stat().st_size else []))
+    kept = (*WORTH_KEEPING, *(["logs"] if log.exists() and b" ERROR " in log.read_bytes() else []))
     for child in state.iterdir():
         if child.name in kept:
             remove_if_empty(child)
