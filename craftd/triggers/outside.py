@@ -1,0 +1,124 @@
+"""Take in what arrives from outside: once, however often it comes, and stored before it is acknowledged."""
+
+import hashlib
+import os
+import time
+from typing import Any, NamedTuple
+
+from msgspec import json
+
+from craftd.core import prompt
+from craftd.core.errors import CraftError
+from craftd.core.github import Actor, GitHubEvent, distrust
+from craftd.core.run import MAX_FOLDED, Run, Trigger
+from craftd.core.state import Receipt
+from craftd.core.task import TaskId
+from craftd.core.text import head
+from craftd.core.thread import Message, Thread
+from craftd.engine.dispatcher import chain_after
+from craftd.engine.job import Engine
+from craftd.engine.tasks.shelf import Listing
+from craftd.triggers.events import Events
+
+KEPT_RECEIPTS = 10_000  # for each source
+WAITING_BYTES = 1_000_000  # of the events that have folded into a run that has yet to start
+WAITING_MESSAGES = 20
+SKEW = 5  # seconds by which GitHub's two accounts of one event may differ
+GITHUB = "GitHub events"  # a source that no route can be named
+
+
+class Backlog(CraftError):
+    """Taking more would mean dropping something."""
+
+
+class Delivery(NamedTuple):
+    route: str
+    id: str  # the sender's, if it gave one
+    data: dict[str, Any]
+    actor: Actor | None = None  # if GitHub sent it
+
+
+class Outside:
+    def __init__(self, engine: Engine, events: Events) -> None:
+        self._engine = engine
+        self._ledger = engine.ledger
+        self._events = events
+
+    def start(self, listing: Listing, delivery: Delivery) -> Run | None:
+        """The run that serves it, or the record of why none will. None for a redelivery."""
+        trigger = Trigger("webhook", events=(delivery.data,), subject="webhook")
+        with self._ledger.transaction(durable=True):
+            if delivery.id and not self._is_new(delivery.route, listing.id, delivery.id):
+                return None
+            self._check_room(listing, delivery)
+            return self._request(listing, trigger, delivery.actor)
+
+    def post(self, thread: Thread, delivery: Delivery) -> list[Run] | None:
+        """The run that will carry the message, unless the thread has no agent. None for a redelivery."""
+        threads = self._engine.threads
+        said = head(prompt.as_text(_only_text(delivery.data)), prompt.LIMIT - 10)
+        text = f"A message came in by the webhook {delivery.route}.\n{prompt.data('webhook', said)}"
+        message = Message(id=os.urandom(6).hex(), thread=thread.id, text=text, wakes=True, outside=True)
+        with self._ledger.transaction(durable=True):
+            if delivery.id and not self._is_new(delivery.route, thread.id, delivery.id):
+                return None
+            if sum(it.outside for it in threads.pending(thread.id)) >= WAITING_MESSAGES:
+                raise Backlog(f"{WAITING_MESSAGES} messages are waiting for this thread's agent already.")
+            self._ledger.messages.put(message)
+            trigger = Trigger("post", subject=message.id)
+            return [threads.claim(thread, trigger, thread.spec)] if thread.spec.is_agent else []
+
+    def github(self, repo: str, event: GitHubEvent) -> list[Run] | None:
+        """A run or a refusal for each of the repo's tasks that names the event. None if it came before."""
+        fields, runs = event.fields, []
+        # A pull request from a run's branch, or a check that fails on it, follows from that run.
+        cause = self._ledger.runs.get(str(fields.get("branch")).rpartition("/")[2])
+        chain = chain_after(cause) if cause else ()
+        near = range(event.at - SKEW, event.at + SKEW + 1) if event.at else [None]
+        with self._ledger.transaction(durable=True):
+            if any(self._has(GITHUB, repo, f"{event.key} {at}") for at in near):
+                return None
+            self._sign(GITHUB, repo, f"{event.key} {event.at}")
+            for listing, on in self._events.listeners(event.name, repo):
+                trigger = Trigger(on, events=(fields,), chain=chain, subject=event.subject)
+                runs.append(self._request(listing, trigger, event.actor))
+            if event.actor.collaborator:
+                self._events.heard.emit(event.name, fields, repo)
+        return runs
+
+    def _request(self, listing: Listing, trigger: Trigger, actor: Actor | None) -> Run:
+        claims, now = self._engine.claims, time.time()
+        if actor and listing.task and (doubt := distrust(actor, listing.task.trust)):
+            repo, name = listing.id
+            run = Run(id=self._ledger.runs.new_id(), repo=repo, task=name, trigger=trigger, created=now)
+            return claims.pass_over(run, "skipped", f"{doubt}, and `trust` does not name them", now)
+        claimed = claims.request(listing, trigger, now)
+        assert claimed  # only a schedule's slot can have been had
+        return claimed
+
+    def _check_room(self, listing: Listing, delivery: Delivery) -> None:
+        runs = (it for it in self._engine.claims.open_runs() if it.task_id == listing.id)
+        waiting = [event for it in runs if it.stage == "claimed" for event in it.trigger.events]
+        if len(waiting) >= MAX_FOLDED or len(json.encode([*waiting, delivery.data])) > WAITING_BYTES:
+            raise Backlog(f"Too many events are waiting for the next run of {listing.id.name}.")
+
+    def _is_new(self, source: str, target: TaskId | str, name: str) -> bool:
+        if self._has(source, target, name):
+            return False
+        self._sign(source, target, name)
+        return True
+
+    def _has(self, source: str, target: TaskId | str, name: str) -> bool:
+        return bool(self._ledger.receipts.get((source, _digest(target, name))))
+
+    def _sign(self, source: str, target: TaskId | str, name: str) -> None:
+        self._ledger.receipts.put(Receipt(source, _digest(target, name)))
+        self._ledger.receipts.trim(KEPT_RECEIPTS, source)
+
+
+def _digest(target: TaskId | str, name: str) -> str:
+    return hashlib.sha256(json.encode([target, name])).hexdigest()[:32]
+
+
+def _only_text(data: dict[str, Any]) -> object:
+    return data["text"] if data.keys() == {"text"} else data
