@@ -34,6 +34,7 @@ CAUSES = {
     "watch": "a file changed",
     "schedule": "it was due",
     "message": "you replied",
+    "post": "a webhook's message",
     "goal": "a goal's turn",
     "loop": "a loop's turn",
     "campaign": "part of a campaign",

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from craftd.core.events import matches
+from craftd.core.github import names_of
 from craftd.core.run import Run, Trigger
 from craftd.core.signal import Signal
 from craftd.core.task import TaskId
 from craftd.engine.dispatcher import chain_after
 from craftd.engine.job import Engine
+from craftd.engine.tasks.shelf import Listing
 from craftd.system.chores import Chores
 from craftd.system.probes import Probes
 from craftd.system.watch import Watcher
@@ -28,6 +30,7 @@ class Events:
         self.heard = Signal[
             [str, dict[str, Any], str | None]
         ]()  # an event, its data, and its repo if it has one
+        self.changed = Signal[[]]()  # what is listened for may have
         for key in engine.catalog.shelves:
             self._sync(key)
         engine.catalog.changed.connect(self._sync)
@@ -38,17 +41,27 @@ class Events:
         self, event: str, data: dict[str, Any], *, repo: str | None = None, chain: tuple[TaskId, ...] = ()
     ) -> list[Run]:
         self.heard.emit(event, data, repo)
+        runs = []
+        for listing, on in self.listeners(event, repo):
+            trigger = Trigger(on, events=(data,) if data else (), chain=chain)
+            if run := self._engine.claims.request(listing, trigger, time.time()):
+                runs.append(run)
+        return runs
+
+    def listeners(self, event: str, repo: str | None) -> list[tuple[Listing, str]]:
+        """The tasks that name an event, each with the `on` value that does."""
         repos = [self._listeners.get(repo, {})] if repo else self._listeners.values()
         tasks = {
             task: on for by_on in repos for on, named in by_on.items() if matches(on, event) for task in named
         }
-        runs = []
-        for task, on in tasks.items():
-            trigger = Trigger(on, events=(data,) if data else (), chain=chain)
-            listing = self._engine.catalog.listing(task)
-            if listing and (run := self._engine.claims.request(listing, trigger, time.time())):
-                runs.append(run)
-        return runs
+        return [
+            (listing, on) for task, on in tasks.items() if (listing := self._engine.catalog.listing(task))
+        ]
+
+    def from_github(self, repo: str) -> set[str]:
+        """The events of GitHub's that a repo's tasks name, or that a goal waits for."""
+        named = (*self._listeners.get(repo, ()), *self._awaited)
+        return {name for on in named if on.startswith("github:") for name in names_of(on)}
 
     def listen_for(self, events: set[str]) -> None:
         """Besides what tasks name."""
@@ -76,6 +89,7 @@ class Events:
         elif not wants_commits and key in self._commits:
             self._commits.pop(key).close()
         self._want()
+        self.changed.emit()
 
     def _want(self) -> None:
         named = self._awaited | {on for by_on in self._listeners.values() for on in by_on}

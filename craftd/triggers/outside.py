@@ -47,10 +47,11 @@ class Outside:
     def start(self, listing: Listing, delivery: Delivery) -> Run | None:
         """The run that serves it, or the record of why none will. None for a redelivery."""
         trigger = Trigger("webhook", events=(delivery.data,), subject="webhook")
+        if self._has(delivery.route, listing.id, delivery.id):
+            return None
+        self._check_room(listing, delivery)
         with self._ledger.transaction(durable=True):
-            if delivery.id and not self._is_new(delivery.route, listing.id, delivery.id):
-                return None
-            self._check_room(listing, delivery)
+            self._sign(delivery.route, listing.id, delivery.id)
             return self._request(listing, trigger, delivery.actor)
 
     def post(self, thread: Thread, delivery: Delivery) -> list[Run] | None:
@@ -59,14 +60,16 @@ class Outside:
         said = head(prompt.as_text(_only_text(delivery.data)), prompt.LIMIT - 10)
         text = f"A message came in by the webhook {delivery.route}.\n{prompt.data('webhook', said)}"
         message = Message(id=os.urandom(6).hex(), thread=thread.id, text=text, wakes=True, outside=True)
+        if self._has(delivery.route, thread.id, delivery.id):
+            return None
+        if len(waiting := [it for it in threads.pending(thread.id) if it.outside]) >= WAITING_MESSAGES:
+            if not threads.open_runs(thread.id):  # whatever kept them waiting may be over
+                self._carry(thread, waiting[0])
+            raise Backlog(f"{WAITING_MESSAGES} messages are waiting for this thread's agent already.")
         with self._ledger.transaction(durable=True):
-            if delivery.id and not self._is_new(delivery.route, thread.id, delivery.id):
-                return None
-            if sum(it.outside for it in threads.pending(thread.id)) >= WAITING_MESSAGES:
-                raise Backlog(f"{WAITING_MESSAGES} messages are waiting for this thread's agent already.")
+            self._sign(delivery.route, thread.id, delivery.id)
             self._ledger.messages.put(message)
-            trigger = Trigger("post", subject=message.id)
-            return [threads.claim(thread, trigger, thread.spec)] if thread.spec.is_agent else []
+            return self._carry(thread, message)
 
     def github(self, repo: str, event: GitHubEvent) -> list[Run] | None:
         """A run or a refusal for each of the repo's tasks that names the event. None if it came before."""
@@ -75,9 +78,9 @@ class Outside:
         cause = self._ledger.runs.get(str(fields.get("branch")).rpartition("/")[2])
         chain = chain_after(cause) if cause else ()
         near = range(event.at - SKEW, event.at + SKEW + 1) if event.at else [None]
+        if any(self._has(GITHUB, repo, f"{event.key} {at}") for at in near):
+            return None
         with self._ledger.transaction(durable=True):
-            if any(self._has(GITHUB, repo, f"{event.key} {at}") for at in near):
-                return None
             self._sign(GITHUB, repo, f"{event.key} {event.at}")
             for listing, on in self._events.listeners(event.name, repo):
                 trigger = Trigger(on, events=(fields,), chain=chain, subject=event.subject)
@@ -102,18 +105,17 @@ class Outside:
         if len(waiting) >= MAX_FOLDED or len(json.encode([*waiting, delivery.data])) > WAITING_BYTES:
             raise Backlog(f"Too many events are waiting for the next run of {listing.id.name}.")
 
-    def _is_new(self, source: str, target: TaskId | str, name: str) -> bool:
-        if self._has(source, target, name):
-            return False
-        self._sign(source, target, name)
-        return True
+    def _carry(self, thread: Thread, message: Message) -> list[Run]:
+        trigger = Trigger("post", subject=message.id)
+        return [self._engine.threads.claim(thread, trigger, thread.spec)] if thread.spec.is_agent else []
 
     def _has(self, source: str, target: TaskId | str, name: str) -> bool:
         return bool(self._ledger.receipts.get((source, _digest(target, name))))
 
     def _sign(self, source: str, target: TaskId | str, name: str) -> None:
-        self._ledger.receipts.put(Receipt(source, _digest(target, name)))
-        self._ledger.receipts.trim(KEPT_RECEIPTS, source)
+        if name:
+            self._ledger.receipts.put(Receipt(source, _digest(target, name)))
+            self._ledger.receipts.trim(KEPT_RECEIPTS, source)
 
 
 def _digest(target: TaskId | str, name: str) -> str:

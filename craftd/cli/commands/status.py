@@ -35,6 +35,7 @@ def main() -> None:
             ),
             ("Notifications", "\n".join(line for it in status["notifications"] for line in _deliveries(it))),
             ("Connections", "\n".join(map(_connection, status["connections"]))),
+            ("Out of reach", "\n".join(f"{it['task']}: {it['reason']}" for it in status["unheard"])),
             ("Listening", ", ".join(status["probes"])),
             ("Config", "\n".join(status["problems"])),
         ]

@@ -18,7 +18,10 @@ def main() -> None:
                 it["kind"],
                 it["state"],
                 output.relative(it["next"]),
-                (it["reason"] or "").removeprefix("invalid: ") or "; ".join(it["triggers"]) or "By hand",
+                (it["reason"] or "").removeprefix("invalid: ")
+                or " ".join(it["unheard"])
+                or "; ".join(it["triggers"])
+                or "By hand",
             )
             for it in tasks
         ]

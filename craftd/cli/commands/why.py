@@ -21,6 +21,7 @@ def main(task: str) -> None:
             ("Starts", "; ".join(why["triggers"]) or ("By hand only" if why["kind"] else None)),
             ("Window", why["window"]),
             ("Now", f"triggers do not start it: {why['reason']}" if why["reason"] else "ready"),
+            ("But", "\n".join(why["unheard"])),
             ("Next step", remedy),
             ("Next run", why["next"] and f"{output.local(why['next'])}, {output.relative(why['next'])}"),
         ]

@@ -73,7 +73,7 @@ async def _wait_for_an_answer(job: Job) -> bool:
     await keep_work_so_far(job)
 
     def has_message() -> bool:
-        return any(message.wakes for message in engine.threads.pending(job.thread.id))
+        return any(it.wakes and not it.outside for it in engine.threads.pending(job.thread.id))
 
     while question.answer is None and not has_message() and time.time() < question.deadline:
         await job.idle(f"waiting for your answer: {question.text}", engine.news, until=question.deadline)

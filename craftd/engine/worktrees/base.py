@@ -10,6 +10,7 @@ from craftd.core.errors import CraftError
 from craftd.core.repo import Repo
 from craftd.core.run import Trigger
 from craftd.engine.worktrees.fill import included_paths
+from craftd.engine.worktrees.github import FETCH, fetch_subject
 from craftd.engine.worktrees.trees import (
     checkout_git,
     dirty_paths,
@@ -38,6 +39,12 @@ class Bases:
 
     async def choose(self, repo: Repo, wanted: str, trigger: Trigger) -> Base:
         git = checkout_git(repo)
+        if trigger.kind.startswith("github:"):
+            async with self._locks[repo.common_dir]:
+                branch = await fetch_subject(git, trigger.events[-1])
+            if branch and not wanted:
+                self._fetched.pop((repo.common_dir, branch), None)  # it has only just moved
+                wanted = f"origin/{branch}"
         if not wanted and (trigger.manual or trigger.changed):
             wanted = "snapshot"
         wanted = wanted or ("HEAD" if trigger.kind == "commit" else "")
@@ -76,16 +83,9 @@ class Bases:
             at, worked = self._fetched.get((repo.common_dir, branch), (0.0, False))
             if abs(time.time() - at) > FETCH_EVERY:
                 # Into a ref of our own: moving the user's would disarm their next --force-with-lease.
-                options = (
-                    "--quiet",
-                    "--no-tags",
-                    "--no-write-fetch-head",
-                    "--no-recurse-submodules",
-                    "--refmap=",
-                )
                 refspec = f"+refs/heads/{branch}:{_fetched_ref(branch)}"
                 try:
-                    await checkout_git(repo)("fetch", *options, "origin", refspec, timeout=FETCH_LIMIT)
+                    await checkout_git(repo)(*FETCH, "origin", refspec, timeout=FETCH_LIMIT)
                     worked = True
                 except GitError:
                     worked = False

@@ -19,6 +19,7 @@ from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.steps.budget import spent_today
 from craftd.gateways.api.deliveries import deliveries_view
+from craftd.gateways.api.unheard import unheard
 from craftd.gateways.api.views import Json, inbox_view, repo_name, run_view, usage_view
 from craftd.gateways.connections import Connections
 from craftd.rpc.server import Peer
@@ -63,6 +64,11 @@ class DaemonMethods:
             "connections": [
                 {"name": it.name, "state": it.state, "detail": it.detail or None, "since": iso(it.since)}
                 for it in self.connections.links.values()
+            ],
+            "unheard": [
+                {"task": f"{it.repo.name}/{it.id.name}", "reason": reason}
+                for it in list(engine.catalog.listings())
+                for reason in await unheard(engine, it)
             ],
             "probes": self.events.probes.active(),
             "problems": engine.profile.problems,

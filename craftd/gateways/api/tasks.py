@@ -19,6 +19,7 @@ from craftd.engine.steps.record import resume
 from craftd.engine.tasks.shelf import Listing
 from craftd.gateways.api.names import find_task
 from craftd.gateways.api.threads import delete_thread
+from craftd.gateways.api.unheard import unheard
 from craftd.gateways.api.views import Json, run_view
 from craftd.system.clock import zone_named
 from craftd.triggers.files import Files
@@ -33,7 +34,7 @@ class TaskMethods:
     files: Files
 
     async def show(self, task: str, cwd: str = "/") -> Json:
-        return self.view(await find_task(self.engine.catalog, task, cwd))
+        return await self._checked_view(await find_task(self.engine.catalog, task, cwd))
 
     async def upcoming(self, task: str = "", limit: int = 10, cwd: str = "/") -> list[Json]:
         await self.engine.catalog.settled()
@@ -58,7 +59,7 @@ class TaskMethods:
         listing = await find_task(self.engine.catalog, task, cwd)
         window = listing.task and self.engine.claims.window(listing.task)
         pause = self.engine.pauses.on(listing.id, time.time())
-        return self.view(listing) | {
+        return await self._checked_view(listing) | {
             "pause": {"all": pause.task is None, "until": iso(pause.until)} if pause else None,
             "window": str(window) if window else None,
             "runs": [run_view(self.engine, run) for run in self.engine.ledger.runs.latest(8, listing.id)],
@@ -102,7 +103,7 @@ class TaskMethods:
     async def list(self) -> list[Json]:
         await self.engine.catalog.settled()
         await self.files.ready()
-        return [self.view(listing) for listing in self.engine.catalog.listings()]
+        return [await self._checked_view(listing) for listing in [*self.engine.catalog.listings()]]
 
     def brief(self, listing: Listing) -> Json:
         task = listing.task
@@ -131,6 +132,9 @@ class TaskMethods:
             "manual": bool(listing.manual),
             "triggers": triggers_of(task) if task else [],
         }
+
+    async def _checked_view(self, listing: Listing) -> Json:
+        return self.view(listing) | {"unheard": await unheard(self.engine, listing)}
 
     def _objection(self, listing: Listing, at: float | None = None) -> str:
         return self.engine.claims.objection(listing, Trigger("schedule"), at or time.time())

@@ -7,6 +7,7 @@ from typing import Any
 from craftd.config.connections.github import GitHub
 from craftd.gateways.connections import Link
 from craftd.gateways.github.client import Client, GitHubError
+from craftd.gateways.github.polling import poll
 from craftd.system.clock import sleep_until
 
 # A part runs until it is cancelled or has nothing left to do. If one raises, all are started again.
@@ -27,6 +28,7 @@ async def _greet(link: Link, settings: GitHub, client: Client) -> None:
 
 PARTS: list[Part] = [
     _greet,
+    poll,
 ]
 
 

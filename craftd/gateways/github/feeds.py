@@ -82,7 +82,9 @@ async def read(client: Client, repository: str, name: str, mark: Bookmark | None
     return Reading(ordered, structs.replace(blank, newest=newest, seen=kept), interval, gap)
 
 
-async def event_of(client: Client, repository: str, feed: str, item: Json, wanted: set[str]) -> GitHubEvent | None:
+async def event_of(
+    client: Client, repository: str, feed: str, item: Json, wanted: set[str]
+) -> GitHubEvent | None:
     """The event that a webhook would have brought, if it is wanted and what it is about still exists."""
     event, _, action = feed.partition(".")
     if feed == "changes":
@@ -122,7 +124,11 @@ async def _payload(client: Client, home: str, feed: str, item: Json) -> Json:
     kind, about = "issue", item["issue"]
     if "pull_request" in about:
         kind, about = "pull_request", await client.get(f"{home}/pulls/{about['number']}")
-    return {"sender": item["actor"], "label": item.get("label"), kind: about | {"updated_at": item["created_at"]}}
+    return {
+        "sender": item["actor"],
+        "label": item.get("label"),
+        kind: about | {"updated_at": item["created_at"]},
+    }
 
 
 async def _reviews(client: Client, repository: str, pull: Json) -> list[Json]:

@@ -62,7 +62,9 @@ class _Poller:
         try:
             reading = await feeds.read(client, repository, feed, mark)
             for item in reading.news:
-                if event := await feeds.event_of(client, repository, feed, item, set().union(*audience.values())):
+                if event := await feeds.event_of(
+                    client, repository, feed, item, set().union(*audience.values())
+                ):
                     deliver(self._site, audience, event, await ask_about(client, event.actor))
         except GitHubError as error:
             if not error.passing:  # those that pass are in `status`

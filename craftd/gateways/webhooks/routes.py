@@ -65,7 +65,9 @@ class Routes:
             self._troubles[name] = f"{error.message} {error.remedy}".strip()
             self.announce(self._url)
             passing = isinstance(error, LedgerError) or getattr(error, "passing", False)
-            raise HTTPException(503 if passing else 422, self._troubles[name], LATER if passing else {}) from None
+            raise HTTPException(
+                503 if passing else 422, self._troubles[name], LATER if passing else {}
+            ) from None
         if self._troubles.pop(name, None):
             self.announce(self._url)
         return answer
@@ -80,7 +82,9 @@ class Routes:
             from craftd.gateways.github.arrivals import checked
 
             delivery = delivery._replace(actor=await checked(self._engine, sender_of(event, delivery.data)))
-        return await (self._to_task(route.task, delivery) if route.task else self._to_thread(route.thread, delivery))
+        return await (
+            self._to_task(route.task, delivery) if route.task else self._to_thread(route.thread, delivery)
+        )
 
     async def _for_github(self, name: str | None, payload: dict[str, Any]) -> Response:
         from craftd.gateways.github.arrivals import pushed
