@@ -17,7 +17,7 @@ from tests.support.model import runs, says
 from tests.support.webhooks import SECRET, Sender
 
 
-def test_pauses_windows_and_consent_bind_a_webhook_and_the_agent_cannot_send_one(craftd):
+def test_pauses_windows_and_consent_bind_a_webhook_and_no_agent_gets_its_secret(craftd):
     names = ("alert", "later")
     sender = Sender(craftd, {name: {"token": "HOOK", "task": f"shop/{name}"} for name in names})
     craftd.agent(f'echo "$prompt"; env; cat {craftd.home}/secrets 2>&1; true')
@@ -44,13 +44,13 @@ def test_pauses_windows_and_consent_bind_a_webhook_and_the_agent_cannot_send_one
     assert [it["task"] for it in craftd.call("daemon.status")["unheard"]] == ["shop/lonely"] * 2
     for output in (craftd.cli("why", "lonely"), craftd.cli("tasks"), craftd.cli("status")):
         assert "No webhook leads to it" in output and "GitHub's events cannot reach it" in output
-    craftd.call("repo.remove", repo=str(repo))
+    craftd.call("repo.remove", name=str(repo))
     craftd.add(repo, manual=True)
     assert "by hand only" in sender.post("alert").run["reason"]
 
 
 def test_a_message_wakes_a_thread_or_a_goal_but_not_past_a_pause_and_answers_no_question(craftd):
-    sender = Sender(craftd, {name: {"token": "HOOK", "thread": f"shop/{name}"} for name in ("ops", "aim")})
+    sender = Sender(craftd, {name: {"token": "HOOK", "thread": f"shop/{name}", "rate": 9999} for name in ("ops", "aim")})
     craftd.agent(
         """case "$(echo "$prompt" | tail -1)" in
         Ask.) craftd tool ask "Ship it?" --option yes --option no;;
@@ -71,7 +71,7 @@ def test_a_message_wakes_a_thread_or_a_goal_but_not_past_a_pause_and_answers_no_
     assert sender.post("ops", b"CI is red", id="m1").json["status"] == "duplicate"
 
     asking = craftd.call("thread.send", thread="ops", text="Ask.", **here)["id"]
-    until(lambda: craftd.inbox("question"))
+    until(lambda: craftd.show(asking)["status"] == "waiting")
     behind = sender.post("ops", b"yes").run["id"]
     until(lambda: craftd.show(behind)["reason"])
     assert craftd.show(asking)["status"] == "waiting"
