@@ -14,7 +14,7 @@ SECTIONS = {
     "Run": ("run", "tasks", "upcoming", "why", "runs", "logs", "cancel", "pause", "resume", "emit"),
     "Agents": ("goal", "loop", "campaign", "thread", "answer", "usage", "tool"),
     "Review": ("ui", "inbox", "show", "diff", "open", "apply", "discard", "undo"),
-    "Manage": ("repos", "remove", "approve", "template", "delete", "secret", "clean", "completion"),
+    "Manage": ("repos", "remove", "approve", "template", "delete", "secret", "chat", "clean", "completion"),
     "Daemon": ("status", "start", "stop", "service", "doctor", "daemon", "tray"),
 }
 

@@ -23,7 +23,7 @@ class Member(Struct, frozen=True):
 class Post(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A message that the bot sent, with what a reply to it or one of its buttons means."""
 
-    channel: str
+    channel: str = ""
     id: str = ""  # the service's
     key: str = ""  # the matter
     run: str | None = None

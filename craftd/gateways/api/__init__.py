@@ -6,6 +6,7 @@ from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.gateways.api.campaigns import CampaignMethods
 from craftd.gateways.api.changes import ChangeMethods
+from craftd.gateways.api.chat import ChatMethods
 from craftd.gateways.api.daemon import DaemonMethods
 from craftd.gateways.api.doctor import DoctorMethods
 from craftd.gateways.api.goals import GoalMethods
@@ -45,6 +46,7 @@ def methods(
         "change": ChangeMethods(engine, dispatcher),
         "goal": GoalMethods(engine, dispatcher),
         "campaign": CampaignMethods(engine, dispatcher),
+        "chat": ChatMethods(engine, connections),
         "thread": ThreadMethods(engine, dispatcher),
     }
     return {

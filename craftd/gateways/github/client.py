@@ -13,6 +13,7 @@ from craftd.config.connections.github import GitHub
 from craftd.core.errors import CraftError
 from craftd.gateways.connections import State
 from craftd.gateways.github.errors import GitHubError, limit_ends, limited, refusal
+from craftd.system.http import http_client
 
 __all__ = ["Client", "GitHubError", "Page"]
 
@@ -21,7 +22,6 @@ WRITE_PAUSE = 1.0
 MAX_PAGES = 30
 MAX_REDIRECTS = 5
 REMEMBERED = 256  # pages
-NO_PROXY = ("all://localhost", "all://127.0.0.1", "all://[::1]")
 
 
 class Page(NamedTuple):
@@ -50,7 +50,7 @@ class Client:
             "x-github-api-version": VERSION,
             "user-agent": f"craftd/{__version__}",
         }
-        self._http = httpx.AsyncClient(headers=headers, timeout=30, mounts=dict.fromkeys(NO_PROXY))
+        self._http = http_client(headers=headers, timeout=30)
 
     async def __aenter__(self) -> "Client":
         return self

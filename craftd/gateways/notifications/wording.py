@@ -22,7 +22,6 @@ TITLE = 100
 LINE = 240
 DIGEST_LINE = 100
 LABEL = 40
-WHOLE = 50_000
 
 # What follows the task's name in a title, and how a digest counts it. The most pressing come first.
 WORDS: dict[Kind, tuple[str, str]] = {
@@ -84,7 +83,7 @@ class Wording:
             "\n".join([*_excerpt(text), *remarks]),
             tuple(structs.replace(one, label=self.line(one.label, LABEL)) for one in buttons_of(it, run)),
             asks=it.kind == "question",
-            text="\n".join([_whole(text), *remarks]).strip("\n"),
+            text="\n".join([text, *remarks]).strip("\n"),
             run=it.run,
             thread=it.thread or (run.thread if run else None),
             deadline=question.deadline if question else None,
@@ -128,11 +127,6 @@ def _excerpt(text: str) -> list[str]:
     if len(lines) > LINES:
         lines = [*lines[:2], "…", *lines[3 - LINES :]]
     return [_cut(line, LINE) for line in lines]
-
-
-def _whole(text: str) -> str:
-    more = len(text) - WHOLE
-    return f"{text[:WHOLE]}\n… and {more:,} more characters, in `craftd inbox`." if more > 0 else text
 
 
 def _cut(text: str, limit: int) -> str:
