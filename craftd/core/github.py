@@ -120,7 +120,7 @@ def _translate(event: str, payload: Json) -> GitHubEvent:
             key += f" {fields['sha']}"
         elif action != "opened":
             fields |= {"label": payload["label"]["name"]} if action == "labeled" else {}
-            key, at = f"{key} {fields.get('label', '')}", instant(item["updated_at"])
+            key, at = f"{key} {login} {fields.get('label', '')}", instant(item["updated_at"])
     return GitHubEvent(
         name=f"github:{event}.{action}",
         actor=Actor(login, repo, collaborator or _owns(login, repo)),

@@ -117,7 +117,7 @@ class Activity:
         direction = query.get("direction", usual) if "sort" in query else usual
         return request.paged(items[:: 1 if direction == "asc" else -1], "workflow_runs" * (kind == "actions"))
 
-    def _add(self, path, login, **fields):
+    def _add(self, path, login, /, **fields):
         number, now = next(self._ids), self._tick()
         item = {
             "id": number,
