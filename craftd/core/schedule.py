@@ -66,7 +66,9 @@ def slots(schedules: Sequence[Schedule], zone: tzinfo, anchor: float, after: flo
 def describe(schedule: Schedule) -> str:
     match schedule:
         case Cron(expression):
-            words = CronSim(expression, datetime.min).explain().replace("31th", "31st")
+            words = CronSim(expression, datetime.min).explain()
+            for wrong, right in (("21th", "21st"), ("22th", "22nd"), ("23th", "23rd"), ("31th", "31st")):
+                words = words.replace(wrong, right)
             if stride := schedule.stride:
                 words = f"{words.removesuffix(' every day')}, every {stride.count} {stride.unit}s"
         case Every(period, days):

@@ -1,5 +1,6 @@
 """The daemon's HTTP clients. httpx is heavy, so only a feature that is in use imports this."""
 
+import logging
 from typing import Any
 
 import httpx
@@ -7,6 +8,8 @@ import httpx
 from craftd.core.errors import CraftError
 
 NO_PROXY = ("all://localhost", "all://127.0.0.1", "all://[::1]")
+
+logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL, and a bot's or a webhook's is secret
 
 
 def http_client(**options: Any) -> httpx.AsyncClient:

@@ -21,13 +21,14 @@ TASK = """---
 id: nightly
 title: "Nightly: the review"
 status: pending
+agent_summary: null
 created_at: 2031-01-01T10:00:00.0000000+00:00
 approval_policy: fullAuto
 thread_binding: {thread_id: t1}
 schedule:
   kind: daily
   daily_hour: 6
-  daily_minute: 30
+  daily_minute: 030
 ---
 Mind {{ task.title }} and C:\\new.
 """

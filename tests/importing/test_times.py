@@ -194,6 +194,7 @@ def test_dotcrafts_calendar(tmp_path, schedule, zone, rule):
         ("claude", claude({"cron": "30 12 4 5 *", "recurring": False, "createdAt": NOW * 1000})),
         ("openclaw", openclaw({"schedule": {"kind": "at", "at": "2031-05-04T09:30:00"}})),
         ("openclaw", openclaw({"schedule": {"atMs": 1935653400000}})),
+        ("openclaw", openclaw({"schedule": {"at": 1935653400}})),
         ("dotcraft", dotcraft(schedule={"kind": "at", "at": "2031-05-04T17:30:00.0000000+08:00"})),
         ("codex", codex(rrule="DTSTART:20310504T093000Z\nRRULE:FREQ=DAILY;COUNT=1")),
     ],

@@ -42,7 +42,11 @@ def status(craftd):
     assert not [it for it in (TOPIC, TOKEN, HOOK.rpartition("/")[2]) if it in seen]
     link = next(iter(whole["connections"]), {"state": "", "detail": ""})
     queues = {it["channel"]: (it["pending"], it["failed"]) for it in whole["notifications"]}
-    return link["state"], link["detail"], [queues.get(it, (0, 0)) for it in ("push.phone", "push.slack")]
+    return (
+        link["state"],
+        link["detail"] or "",
+        [queues.get(it, (0, 0)) for it in ("push.phone", "push.slack")],
+    )
 
 
 def test_results_and_questions_arrive_as_text_within_each_services_limits(craftd, ntfy, slack):
@@ -65,7 +69,9 @@ def test_results_and_questions_arrive_as_text_within_each_services_limits(craftd
     assert (hostile["title"], hostile["priority"]) == ("shop/hostile succeeded", 3)
     assert hostile["message"].startswith(HOSTILE) and TOPIC not in hostile["message"]
     assert slack.shown[0] == f"{hostile['title']}\n{hostile['message']}"
-    assert all("…" in it and it.endswith(f"craftd show {runs[1]}") for it in (long["message"], slack.shown[1]))
+    assert all(
+        "…" in it and it.endswith(f"craftd show {runs[1]}") for it in (long["message"], slack.shown[1])
+    )
     assert question["message"] == f"Which port?\n1. 80\n2. 8080\ncraftd answer {runs[2]} ..."
     assert question["priority"] == 4
     until(lambda: status(craftd) == ("connected", "", [(0, 0), (0, 0)]))
@@ -79,7 +85,7 @@ def test_news_outlasts_an_outage_a_restart_a_rate_limit_and_a_bad_secret(craftd,
     craftd.project(one=task(run="echo first"), two=task(run="echo second"))
 
     craftd.run("one")
-    until(lambda: ntfy.requests > 1 and "no_service" in status(craftd)[1])
+    until(lambda: ntfy.requests > 1 and slack.requests and "no_service" in status(craftd)[1])
     state, detail, queues = status(craftd)
     assert (state, queues, slack.requests) == ("failed", [(1, 0), (1, 0)], 1)
     assert "phone: ntfy is out of reach" in detail
@@ -92,6 +98,7 @@ def test_news_outlasts_an_outage_a_restart_a_rate_limit_and_a_bad_secret(craftd,
     craftd.start()
     until(lambda: not slack.answers)
     craftd.run("two")
+    until(lambda: len(ntfy.shown) == len(slack.shown) == 2)
     until(lambda: status(craftd) == ("connected", "", [(0, 0), (0, 0)]))
     assert [it["message"].split()[0] for it in ntfy.shown] == ["first", "second"]
     assert [it.split("\n")[1] for it in slack.shown] == ["first", "second"]
@@ -110,7 +117,9 @@ def test_a_refused_message_is_not_repeated_and_a_strangers_page_is_no_delivery(c
     until(lambda: status(craftd)[2] == [(1, 0), (0, 1)])
     assert "phone: The secret PHONE_TOKEN is not set." in status(craftd)[1]
     for token, said in (("tk_first0guess", "the answer is not ntfy's"), ("tk_second0guess", "403 forbidden")):
-        write_secrets(craftd.home, {"PHONE_URL": ntfy.url, "PHONE_TOKEN": token, "SLACK_WEBHOOK_URL": slack.url})
+        write_secrets(
+            craftd.home, {"PHONE_URL": ntfy.url, "PHONE_TOKEN": token, "SLACK_WEBHOOK_URL": slack.url}
+        )
         until(lambda said=said: said in status(craftd)[1])
     write_secrets(craftd.home, {"PHONE_URL": ntfy.url, "PHONE_TOKEN": TOKEN, "SLACK_WEBHOOK_URL": slack.url})
 

@@ -101,12 +101,21 @@ def _document(source: Source) -> tuple[Record, str]:
     try:
         if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(match[1])):
             raise CraftError(f"{source.path.name} uses a YAML alias.", "Write the value out.")
-        fields = yaml.safe_load(match[1])
+        fields = _typed(yaml.load(match[1], yaml.BaseLoader))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         mark, reason = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         message = f"The front matter of {source.path.name} is not valid YAML: {reason}."
         raise LineError(mark.line + 2 if mark else 1, message, "Quote the value.") from None
     return Record(fields or {}), text[match.end() :].strip()
+
+
+def _typed(value: object) -> object:
+    """Only nulls and decimal numbers. YAML's own guesses read `no` as false, and `010` as eight."""
+    if isinstance(value, dict):
+        return {name: _typed(it) for name, it in value.items()}
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,18}", value):
+        return int(value)
+    return None if value in ("null", "~") else value
 
 
 def _timing(schedule: Record, next_run: float | None, moment: Moment) -> Timing:

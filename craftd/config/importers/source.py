@@ -40,7 +40,7 @@ class Source(NamedTuple):
         if reason := fault(data):
             raise CraftError(f"{self.path.name} was not read: {reason}.")
         try:
-            text = data.decode("utf-8-sig").replace("\r\n", "\n")
+            text = data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
         except UnicodeDecodeError:
             raise CraftError(f"{self.path.name} is not UTF-8 text.", "Save it as UTF-8.") from None
         if not text.strip():
@@ -113,7 +113,8 @@ class Record:
         try:
             text = str(given[0]).strip()
             if text.replace(".", "", 1).isdigit():
-                moment = datetime.fromtimestamp(float(text) / 1000, UTC)
+                # Ten digits are seconds, written by hand. As milliseconds they would be early in 1970.
+                moment = datetime.fromtimestamp(float(text) / (1 if 1e9 <= float(text) < 1e10 else 1000), UTC)
             else:
                 moment = datetime.fromisoformat(text)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

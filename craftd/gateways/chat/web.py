@@ -1,7 +1,6 @@
 """A bot's HTTP requests. They keep out of rate limits, and keep the token out of errors."""
 
 import asyncio
-import logging
 import re
 import time
 from collections.abc import AsyncIterator, Mapping
@@ -26,8 +25,6 @@ T = TypeVar("T")
 # In seconds:
 TIMEOUT = 20.0
 SHORT_WAIT = 2.0  # a longer one is left to the caller, and shows in `status`
-
-logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL, and Telegram's hold the token
 
 
 class Web:

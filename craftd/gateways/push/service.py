@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import httpx
 
-from craftd.config.connections.github import LOOPBACK
+from craftd.config.connections.address import LOOPBACK
 from craftd.core.errors import CraftError
 
 

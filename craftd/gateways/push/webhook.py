@@ -65,7 +65,9 @@ class Webhook:
         service, headers = self._service, {"content-type": "application/json", **self._service.headers}
         try:
             async with asyncio.timeout(TIMEOUT):
-                return await self._http.post(service.url, content=msgspec.json.encode(payload), headers=headers)
+                return await self._http.post(
+                    service.url, content=msgspec.json.encode(payload), headers=headers
+                )
         except (httpx.HTTPError, TimeoutError) as error:
             # The error's own words may hold the URL.
             kind = "its certificate is not trusted" if "CERTIFICATE" in str(error) else type(error).__name__
@@ -103,7 +105,7 @@ class Webhook:
 
 
 def _shorter_and_shorter(message: Message) -> Iterator[str]:
-    """All of the text, then its excerpt, then less. There are no buttons, so a question says how to answer."""
+    """All of the text, then its excerpt, then less. With no buttons, a question says how to answer."""
     options = [it.label for it in message.buttons if it.act == "answer"][:OPTIONS]
     ending = [f"{number}. {label}" for number, label in enumerate(options, 1)]
     if message.run:
