@@ -142,7 +142,8 @@ def _item(item: Json, repo: str) -> Json:
     }
     fields |= {"state": item["state"], "labels": [it["name"] for it in item.get("labels", ())]}
     if "head" in item or "pull_request" in item:
-        fields |= {"pull": number, "ref": f"refs/craftd/pull/{number}"}
+        ref = f"refs/craftd/pull/{number}"  # the engine fetches both ends of the range
+        fields |= {"pull": number, "ref": ref, "range": f"refs/craftd/base/{number}...{ref}"}
     if tip := item.get("head"):
         fields |= {"branch": tip["ref"], "sha": tip["sha"], "base": item["base"]["ref"]}
         fields |= {"fork": _is_fork(tip["repo"], repo), "draft": bool(item.get("draft"))}

@@ -10,10 +10,11 @@ _describe = lru_cache(maxsize=4096)(describe)
 
 def triggers_of(task: Task) -> list[str]:
     zone = f" ({task.timezone})" if task.timezone else ""
+    others = f", also from {', '.join(task.trust)}" if task.trust else ""
     return [
         *(_describe(schedule) + ("" if schedule.zone else zone) for schedule in task.schedule),
         *([f"On changes to {', '.join(task.watch)}"] if task.watch else []),
-        *(f"On {event}" for event in task.on),
+        *(f"On {event}{others if event.startswith(('github:', 'webhook')) else ''}" for event in task.on),
     ]
 
 

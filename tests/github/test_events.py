@@ -112,8 +112,8 @@ def test_polling_waits_out_a_rate_limit_and_the_interval_that_github_asks_for(cr
 def test_a_webhook_alone_starts_an_agent_on_a_branch_and_only_shows_it_a_fork(craftd, github):
     sender = Sender(craftd, {"github": {"signature": "HOOK"}, "raw": {"signature": "HOOK", "task": "raw"}})
     craftd.agent(
-        'ref=$(grep -o "refs/craftd/pull/[0-9]*" "$CRAFT_EVENT"); echo "$prompt"; '
-        'echo "has: $(cat README.md)"; echo "sees: $(git show $ref:README.md)"'
+        'ref=$(grep -o "refs/craftd/base/[^\\"]*" "$CRAFT_EVENT"); echo "$prompt"; '
+        'echo "has: $(cat README.md)"; echo "sees: $(git diff $ref | tail -2 | head -1 | cut -c2-)"'
     )
     on = "github:pull_request, github:issue_comment, github:workflow_run"
     repo = craftd.project(

@@ -11,14 +11,17 @@ FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse
 
 
 async def fetch_subject(git: Git, event: dict[str, Any]) -> str:
-    """Fetch a pull request to `event.ref`. Returns the branch of origin that the event is about, if any.
+    """Fetch a pull request's `range`. Returns the branch of origin that the event is about, if any.
 
     A fork's code is only ever there to be read: checked out, it would be run by `setup` and the gates.
     """
     pull, branch = event.get("pull"), event.get("branch")
     try:
         if pull:
-            await git(*FETCH, "origin", f"+refs/pull/{pull}/head:{event['ref']}", timeout=FETCH_LIMIT)
+            target = f"refs/heads/{event['base']}" if "base" in event else "HEAD"
+            start, end = event["range"].split("...")
+            refspecs = f"+{target}:{start}", f"+refs/pull/{pull}/head:{end}"
+            await git(*FETCH, "origin", *refspecs, timeout=FETCH_LIMIT)
         if event.get("fork") or event.get("state") == "closed" or not (pull or branch):
             return ""
         listed = await git("ls-remote", "--heads", "origin", timeout=FETCH_LIMIT)

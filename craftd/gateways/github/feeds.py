@@ -64,7 +64,7 @@ async def read(client: Client, repository: str, name: str, mark: Bookmark | None
         if not whole and part and instant(part[-1][feed.stamp]) < since:
             break
         if pages == MOST_PAGES:
-            gap = bool(mark and page.next and not whole)
+            gap = bool(mark and not whole and (page.next or feed.within))  # GitHub ends a search there itself
             break
     blank = Bookmark(repository=repository, feed=name)
     if whole:
@@ -88,7 +88,9 @@ async def event_of(
     """The event that a webhook would have brought, if it is wanted and what it is about still exists."""
     event, _, action = feed.partition(".")
     if feed == "changes":
-        event = "pull_request" if "pull_request" in (item.get("issue") or {}) else "issues"
+        if not item.get("issue"):
+            return None
+        event = "pull_request" if "pull_request" in item["issue"] else "issues"
         action = item["event"]
     if (feed == "issues.opened" and "pull_request" in item) or f"github:{event}.{action}" not in wanted:
         return None
