@@ -37,6 +37,12 @@ def normalise(text: str) -> str:
     return expression
 
 
+def on_weekday(expression: str, weekday: int) -> bool:
+    """Whether it fires on that day of every week. Sunday is 0 or 7."""
+    _, _, day, month, weekdays = expression.split()
+    return day == month == "*" and weekday % 7 in Field.DOW.parse(weekdays)
+
+
 def _days(day: str, weekday: str, typed_day: str, typed_weekday: str) -> tuple[str, str]:
     """Cron needs both day fields to match if one starts with a star, and otherwise either of them."""
     starred = typed_day[0] == "*", typed_weekday[0] == "*"

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from msgspec import structs
 
@@ -120,14 +120,14 @@ def _strided(match: re.Match[str], start: datetime, zone: str) -> tuple[Cron, ..
     stride = Stride(int(match[1]) if match[1].isdigit() else 2, "day" if match[2] == "day" else "week")
     if not 1 <= stride.count <= MAX_STRIDE:
         raise CraftError(f"`every {match[1]} {stride.unit}s` is out of range.", f"Use 1 to {MAX_STRIDE}.")
-    days, when = re.search(r"(?:^| )on (.+?)(?:,? at .*)?$", match[3]), match[3]
-    if not days and stride.unit == "week":
+    when = match[3]
+    if stride.unit == "week" and not re.search(_DAY, when):
         when = f"on {DAY_NAMES[start.weekday()].lower()} {when}"
-    # Checked here, as the search for a slot that never comes would not end.
-    reached = ((start.weekday() + day) % 7 for day in range(7 * stride.count) if stride.includes(day))
-    if days and not set(_weekdays(days[1])).intersection(reached):
-        raise CraftError(f"`{match[0]}` falls on no day of the week.", "Check the days and the start.")
     crons = _calendar(when, zone)
+    # Checked here, as the search for a slot that never comes would not end.
+    days = (start + timedelta(days) for days in range(7 * stride.count) if stride.includes(days))
+    if not any(cron.on_weekday(crons[0].expression, day.isoweekday()) for day in days):
+        raise CraftError(f"`{match[0]}` falls on no day of the week.", "Check the days and the start.")
     return tuple(structs.replace(it, stride=stride if stride.count > 1 else None) for it in crons)
 
 

@@ -93,6 +93,8 @@ def test_the_order_of_a_list_and_its_repeats_mean_nothing():
         ("every 2h at 9am", "no time of day"),
         ("every 2 days at 9am", "which days or weeks"),
         ("every 7 days on mon at 9am from 2031-05-06", "falls on no day"),
+        ("every 7 days at 9am mondays from 2031-05-06", "falls on no day"),
+        ("every 2 days at 9am monthly from 2031-05-06", "falls on no day"),
         ("every 0 weeks on mon from 2031-05-05", "out of range"),
         ("2031-05-06 09:00 from 2031-05-05", "cannot have a start"),
         ("daily at 9am from 2031-05-05T00:00+02:00", "offset"),

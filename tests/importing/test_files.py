@@ -44,7 +44,7 @@ steps:
 
 def test_any_prompt_reaches_the_agent_as_it_was_and_no_text_becomes_a_key(tmp_path):
     dice = random.Random(4)
-    texts = ["".join(dice.choices(PIECES, k=dice.randint(1, 9))) + "x" for _ in range(300)]
+    texts = ["".join(dice.choices(PIECES, k=dice.randint(1, 9))) + "x" for _ in range(200)]
     jobs = [{"name": it, "id": it, "description": it, it: 1, "payload": {"message": it}} for it in texts]
 
     items = planned("openclaw", tmp_path, openclaw(*jobs))

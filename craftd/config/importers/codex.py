@@ -27,9 +27,9 @@ def read(source: Source, moment: Moment) -> Iterator[Job]:
         agent="codex",
         model=record.text("model"),
         effort=record.text("reasoning_effort"),
-        threaded=record.text("kind") == "heartbeat",
-        in_checkout=record.text("execution_environment") == "local",
-        paused=record.text("status").upper() not in ("", "ACTIVE"),
+        threaded=record.word("kind") == "heartbeat",
+        in_checkout=record.word("execution_environment") == "local",
+        paused=record.word("status") not in ("", "active"),
     )
     if source.beside("memory.md").path.exists():
         job.notes.append("Its memory.md did not carry over. `{{ last.summary }}` gives a run the one before.")

@@ -31,9 +31,9 @@ def _automation(source: Source, moment: Moment) -> Job:
         prompt=record.need(str, "prompt"),
         repos=source.owner(".craft"),
         timing=timed(lambda: _timing(record.inner("schedule"), record.instant("nextRunAt"), moment)),
-        threaded=record.text("executionMode") == "thread",
-        in_checkout=record.text("workspaceMode") == "project",
-        paused=record.text("status") == "paused",
+        threaded=record.word("executionMode") == "thread",
+        in_checkout=record.word("workspaceMode") == "project",
+        paused=record.word("status") == "paused",
     )
     if str(record.peek("notificationPolicy")) in _NOTIFY:
         job.notify = _NOTIFY[record.text("notificationPolicy")]
@@ -54,7 +54,7 @@ def _task(source: Source, moment: Moment) -> Job:
         threaded=bool(record.peek("thread_binding")),
         in_checkout=True,
     )
-    if (status := record.text("status")) in ("completed", "approved", "rejected", "failed"):
+    if (status := record.word("status")) in ("completed", "approved", "rejected", "failed"):
         job.notes.append(f"DotCraft has it as {status}.")
     if (workflow := source.beside("workflow.md")).path.exists():
         values = {"id": name, "title": job.title, "description": brief, "workspace_path": "."}
@@ -73,7 +73,7 @@ def _follow(job: Job, workflow: Record, body: str, values: dict[str, str]) -> No
     steps = workflow.take(list[str], "steps") or [body]
     template = "\n\n".join(step.strip() for step in steps)
     job.prompt = _VARIABLE.sub(lambda match: values[match[1]], template)
-    job.in_checkout = workflow.text("workspace").lower() not in ("isolated", "worktree")
+    job.in_checkout = workflow.word("workspace") not in ("isolated", "worktree")
     if "description" not in _VARIABLE.findall(template):
         job.description = values["description"]
     if len(steps) > 1:
@@ -120,7 +120,7 @@ def _typed(value: object) -> object:
 
 def _timing(schedule: Record, next_run: float | None, moment: Moment) -> Timing:
     """The two layouts differ in how they spell the fields. Both keep an interval's phase as its next run."""
-    kind, zone = schedule.text("kind").lower(), schedule.text("timeZone", "tz") or "UTC"
+    kind, zone = schedule.word("kind"), schedule.text("timeZone", "tz") or "UTC"
     match kind:
         case "" | "once":
             return Timing(notes=("It has no schedule. DotCraft ran it once; here `craftd run` does.",))
@@ -129,7 +129,7 @@ def _timing(schedule: Record, next_run: float | None, moment: Moment) -> Timing:
         case "every":
             return times.every(schedule.need(int, "everyMs", "every_ms"), next_run)
         case "daily" | "weekdays":
-            days = kind
+            days: str = kind
         case "weekly" if schedule.peek("expr"):
             return Timing((times.either_day(schedule.text("expr"), by_spelling=True),), times.zone(zone))
         case "weekly":

@@ -21,7 +21,7 @@ def read(source: Source, moment: Moment) -> Iterator[Job | Failure]:
 
 def _job(record: Record, moment: Moment) -> Job:
     payload, delivery = record.inner("payload"), record.inner("delivery")
-    if (kind := payload.text("kind")).lower() not in ("", "agentturn", "systemevent"):
+    if (kind := payload.word("kind")) not in ("", "agentturn", "systemevent"):
         raise CraftError(
             f"Its payload is a `{kind}`, and only prompts are imported.", "Write it as a task with `run`."
         )
@@ -37,12 +37,12 @@ def _job(record: Record, moment: Moment) -> Job:
         job.timeout = f"{seconds}s"
     elif seconds:
         job.notes.append("Its timeout is out of range, and did not carry over.")
-    if record.text("sessionTarget") not in ("", "isolated"):
+    if record.word("sessionTarget") not in ("", "isolated"):
         job.threaded = True
         job.notes.append(
             "It spoke in an OpenClaw session. Here it has a thread of its own, which starts empty."
         )
-    if (mode := delivery.text("mode")) == "none":
+    if (mode := delivery.word("mode")) == "none":
         job.notify = "failures"
     elif mode:
         job.notes.append(f"Delivery by `{mode}` did not carry over. Results go to your notifications.")
@@ -56,7 +56,7 @@ def _timing(record: Record, moment: Moment) -> Timing:
         return _cron(record.text("schedule"), "")
     schedule = record.inner("schedule")
     implied = next((kind for name, kind in _KINDS.items() if schedule.peek(name)), "")
-    match schedule.text("kind").lower() or implied:
+    match schedule.word("kind") or implied:
         case "cron":
             if schedule.peek("staggerMs") == 0:
                 schedule.drop("staggerMs")

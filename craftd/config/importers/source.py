@@ -105,6 +105,10 @@ class Record:
         self._fields |= {name: str(it) for name in names if type(it := self.peek(name)) is int}
         return (self.take(str, *names) or "").strip()
 
+    def word(self, name: str) -> str:
+        """One of a fixed set of values, in lower case."""
+        return self.text(name).lower()
+
     def instant(self, *names: str) -> float | None:
         """From milliseconds, or an ISO time, which is UTC unless it has an offset."""
         given = [self._fields.pop(name) for name in names if name in self._fields]
