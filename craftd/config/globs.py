@@ -6,9 +6,10 @@ import re
 from craftd.core.errors import CraftError
 
 MAX_GLOBS = 256
+MAX_LENGTH = 1000
 
 _GLOB = re.compile(r"(?:\\.|\{(?:[^{}]|\{[^{}]*\})*+\}|\[[^\[\]]*\]|[^,])++")
-_BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*+)\}")
+_BRACES = re.compile(r"(?<!\\)\{([^{},]*+,[^{}]*+)\}")
 # Known to be good, which spares most tasks the import of pathspec and a compiled expression.
 _PLAIN = re.compile(r"!?/?[\w*.-][\w*./-]*")
 
@@ -20,6 +21,8 @@ def parse_globs(items: list[str]) -> tuple[str, ...]:
         if len(globs) + len(pending) > MAX_GLOBS:
             raise CraftError(f"There are more than {MAX_GLOBS} globs.", "Use fewer, wider ones.")
         glob = pending.pop(0)
+        if len(glob) > MAX_LENGTH:
+            raise CraftError(f"A glob is longer than {MAX_LENGTH:,} characters.", "Make it a list.")
         if match := _BRACES.search(glob):
             pending[:0] = [glob[: match.start()] + part + glob[match.end() :] for part in match[1].split(",")]
         elif glob:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -11,8 +11,11 @@ from craftd.config.problems import LineError, Problem, from_error
 from craftd.config.spelling import closest
 from craftd.config.text import decode, line_at
 from craftd.core.hooks import Hook, Moment
+from craftd.core.units import MAX_DURATION
 
 HOOKS = "hooks.json"
+MAX_ENTRIES = 256  # keys of one object, matchers of one event, or hooks of one matcher
+MAX_MATCHER = 1000
 MOMENTS: dict[str, Moment] = {
     "BeforeToolCall": "PreToolUse",
     "PreToolUse": "PreToolUse",
@@ -22,6 +25,7 @@ MOMENTS: dict[str, Moment] = {
     "BeforeRun": "BeforeRun",
     "AfterRun": "AfterRun",
 }
+_KNOWN = {name.lower(): moment for name, moment in MOMENTS.items()}
 _SHAPE = (
     'Write {"hooks": {"EVENT": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "..."}]}]}}.'
 )
@@ -35,8 +39,8 @@ class _Action(msgspec.Struct):
 
 
 class _Group(msgspec.Struct, forbid_unknown_fields=True):
-    hooks: list[_Action]
-    matcher: str | None = None
+    hooks: Annotated[list[_Action], msgspec.Meta(max_length=MAX_ENTRIES)]
+    matcher: Annotated[str, msgspec.Meta(max_length=MAX_MATCHER)] | None = None
     description: str = ""
 
 
@@ -49,13 +53,12 @@ def load_hooks(file: str, data: bytes | None) -> tuple[list[Hook], list[Problem]
         return [], [from_error(file, 1, error)]
     hooks: list[Hook] = []
     problems = []
-    known = {name.lower(): moment for name, moment in MOMENTS.items()}
     for name, groups in events.items():
         line = line_at(text, max(text.find(f'"{name}"'), 0))
-        if name.lower() in known:
+        if name.lower() in _KNOWN:
             try:
-                hooks += _hooks(known[name.lower()], groups)
-            except (ValueError, re.error) as error:
+                hooks += _hooks(_KNOWN[name.lower()], groups)
+            except (ValueError, OverflowError, RecursionError, re.error) as error:
                 problems.append(Problem(file, line, "error", f"{name}: {error}. {_SHAPE}"))
         elif near := closest(name, MOMENTS):
             problems.append(Problem(file, line, "error", f"`{name}` is not an event. Did you mean `{near}`?"))
@@ -67,9 +70,11 @@ def load_hooks(file: str, data: bytes | None) -> tuple[list[Hook], list[Problem]
 
 def _events(text: str) -> dict[str, Any]:
     try:
-        whole = json.loads(text)
+        whole = json.loads(text, object_pairs_hook=_unique)
     except json.JSONDecodeError as error:
         raise LineError(error.lineno, f"This is not valid JSON: {error.msg}.", _SHAPE) from None
+    except ValueError as error:
+        raise LineError(1, f"This cannot be read: {error}.", _SHAPE) from None
     except RecursionError:
         raise LineError(1, "The values are nested too deeply.", _SHAPE) from None
     events = whole.get("hooks", whole) if isinstance(whole, dict) else None
@@ -78,15 +83,27 @@ def _events(text: str) -> dict[str, Any]:
     return events
 
 
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON keeps only the last of two equal keys, which would drop a guard in silence."""
+    if len(pairs) > MAX_ENTRIES:
+        raise ValueError(f"an object has more than {MAX_ENTRIES} keys")
+    table: dict[str, Any] = {}
+    for name, value in pairs:
+        if name in table and name.lower() in (*_KNOWN, "hooks"):
+            raise ValueError(f"`{name}` is given twice in one object")
+        table[name] = value
+    return table
+
+
 def _hooks(moment: Moment, groups: object) -> Iterator[Hook]:
-    for group in msgspec.convert(groups, list[_Group]):
+    for group in msgspec.convert(groups, Annotated[list[_Group], msgspec.Meta(max_length=MAX_ENTRIES)]):
         matcher = (group.matcher or "").strip()
         re.compile(matcher.strip("*") and matcher)
         for action in group.hooks:
             asks = action.type == "prompt" and moment == "Stop"
             if (
                 not (action.prompt if asks else action.type == "command" and action.command)
-                or action.timeout <= 0
+                or not 0 < action.timeout <= MAX_DURATION
             ):
                 raise ValueError("each hook needs a command, or for Stop a prompt, and a time-out above 0")
             yield Hook(

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from craftd.config import tomlfile
+from craftd.config.folder import MAX_FILE
 from craftd.config.keys import TABLE
 from craftd.config.problems import LineError
 from craftd.config.text import decode
@@ -20,7 +21,7 @@ STEP_KEYS = (
     *("title", "agent", "model", "effort", "setup", "teardown", "verify", "protect", "tests"),
     *("budget", "timeout", "retries"),
 )
-_FENCED = re.compile(r"^(`{3,})toml[^\n]*\n(.*?)^\1\s*$", re.MULTILINE | re.DOTALL)
+_FENCED = re.compile(r"^(`{3,}+)toml[^\n]*+\n(.*?)(^\1[^\S\n]*+$|\Z)", re.MULTILINE | re.DOTALL)
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -31,23 +32,25 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _Step(msgspec.Struct):
-    id: Annotated[str, msgspec.Meta(pattern=r"^[\w.-]{1,60}$")]
+    id: Annotated[str, msgspec.Meta(pattern=r"^[\w.-]{1,60}\Z")]
     prompt: str = ""
     run: str = ""
     needs: list[str] | str = []
-    minutes: Annotated[float, msgspec.Meta(gt=0)] = 1.0
+    minutes: Annotated[float, msgspec.Meta(gt=0, le=1e6)] = 1.0
 
 
 def plan_in(reply: str) -> str | None:
     """The plan in an agent's reply."""
-    blocks = _FENCED.findall(reply)
-    return blocks[-1][1] if blocks else reply if "[[step]]" in reply else None
+    blocks = [block for _, block, closed in _FENCED.findall(reply) if closed]
+    return blocks[-1] if blocks else reply if "[[step]]" in reply else None
 
 
 def parse_plan(text: str) -> Plan:
     """Raises with all that is wrong at once."""
+    if len(data := text.encode(errors="replace")) > MAX_FILE:
+        raise CraftError(f"The plan is larger than {MAX_FILE // 10**6} MB.", "Shorten its prompts.")
     try:
-        file = msgspec.convert(tomlfile.parse(decode(text.encode(errors="replace")))[0], _File)
+        file = msgspec.convert(tomlfile.parse(decode(data))[0], _File)
     except LineError as error:
         raise CraftError(f"Line {error.line} of the plan: {error.message}", error.remedy) from None
     except msgspec.ValidationError as error:
@@ -80,6 +83,8 @@ def parse_step(table: dict[str, Any]) -> Step:
     if bool(own.prompt.strip()) == bool(own.run.strip()):
         raise CraftError("Give it either a `prompt` or a `run` command.")
     needs = own.needs.replace(",", " ").split() if isinstance(own.needs, str) else own.needs
+    if len(needs) > MAX_STEPS:
+        raise CraftError(f"It needs more than {MAX_STEPS} steps.")
     options = {key: list(map(str, it)) if isinstance(it, list) else str(it) for key, it in rest.items()}
     return Step(
         id=own.id, prompt=own.prompt, run=own.run, needs=tuple(needs), minutes=own.minutes, options=options

@@ -7,31 +7,23 @@ from typing import Any
 from craftd.config.frontmatter import Value
 from craftd.config.problems import LineError
 from craftd.config.text import line_at
+from craftd.core import toml
 from craftd.core.errors import CraftError
 
 MAX_KEYS = 1000
 
-# tomllib's time and memory grow with the square of a dotted key's length.
-_DEEP_KEY = re.compile(r"""(?:^|[{,])[ \t\[]{0,80}(?:[\w"'-]++[ \t]*+\.[ \t]*+){32}""", re.MULTILINE)
 _STATEMENT = re.compile(
-    r'''"""(?:[^\\]|\\.)*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\\n]|\\.)*+"(?![ \t]*[=.])|\#[^\n]*'''
-    r"""|^[ \t]*+\[++(?P<table>[^\]\n]++)\]|^[ \t]*+(?P<key>[\w"'. \t-]++)=""",
+    r"""^[ \t]*+\[++(?P<table>[^\]\n]++)\]|^[ \t]*+(?P<key>(?:[\w. \t-]|"[^"\n]*+"|'[^'\n]*+')++)="""
+    rf"|{toml.LONG_STRING}|{toml.STRING}|\#[^\n]*",
     re.MULTILINE | re.DOTALL,
 )
-_FLATTEN = "Use plain `key = value` lines."
 
 Lines = dict[tuple[str, ...], int]
 
 
 def parse(text: str) -> tuple[dict[str, Any], Lines]:
-    import tomllib
-
-    if deep := _DEEP_KEY.search(text):
-        raise LineError(line_at(text, deep.start()), "The key is nested too deeply.", _FLATTEN)
     try:
-        table = tomllib.loads(text)
-    except RecursionError:
-        raise LineError(1, "The values are nested too deeply.", _FLATTEN) from None
+        table = toml.loads(text)
     except ValueError as error:
         where = re.search(r"at line (\d+)", str(error))
         line = int(where[1]) if where else line_at(text, len(text.rstrip()))
@@ -50,9 +42,9 @@ def _lines(text: str) -> Lines:
     for match in _STATEMENT.finditer(text):
         if name := match["table"] or match["key"]:
             line, offset = line + text.count("\n", offset, match.start()), match.start()
-            path = tuple(part.strip(" \t\"'") for part in name.split("."))
+            path = tuple(part.strip(" \t\"'") for part in name.split(".", toml.MOST_DOTS))
             table, path = (path, path) if match["table"] else (table, table + path)
-            for length in range(1, len(path) + 1):
+            for length in range(1, min(len(path), toml.MOST_DOTS) + 1):
                 lines.setdefault(path[:length], line)
     return lines
 

@@ -13,6 +13,8 @@ from craftd.core.errors import CraftError
 from craftd.core.units import parse_duration, parse_size, parse_tokens
 
 MAX_ITEMS = 256
+MAX_LIST = 25_000  # characters
+MAX_WORD = 500
 
 _FLAGS = {
     "true": True,
@@ -58,6 +60,8 @@ def _command(value: Value) -> str:
 def _word(value: Value) -> str:
     if not (text := _text(value)):
         raise CraftError("It has no value.", "Give it one, or remove the line.")
+    if len(text) > MAX_WORD:
+        raise CraftError(f"It is longer than {MAX_WORD} characters.", "Shorten it.")
     return text
 
 
@@ -67,6 +71,8 @@ def _items(value: Value) -> list[str]:
     items = value.split("\n") if isinstance(value, str) else value
     if len(items) > MAX_ITEMS:
         raise CraftError(f"It has more than {MAX_ITEMS} items.", "Use fewer.")
+    if sum(map(len, items)) > MAX_LIST:
+        raise CraftError(f"It is longer than {MAX_LIST:,} characters.", "Shorten it.")
     return [text for item in items if (text := _text(item))]
 
 

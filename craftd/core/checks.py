@@ -7,6 +7,8 @@ import shlex
 from functools import lru_cache
 from typing import Any
 
+from craftd.core import toml
+
 TESTS = (
     *("test/", "tests/", "__tests__/", "spec/", "testdata/", "__snapshots__/"),
     *("test_*.py", "*_test.*", "tests.py", "*.test.*", "*.spec.*", "*_spec.rb", "*Test.java", "*Test.kt"),
@@ -90,7 +92,7 @@ def with_base_settings(name: str, base: str, tip: str, command: str) -> str | No
         if name == "package.json":
             return _package_json(base, tip, command)
         return _pyproject(base, tip) if name == "pyproject.toml" else _setup_cfg(base, tip)
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, TypeError, RecursionError):
         return base  # one side does not parse, so its settings cannot be told apart
 
 
@@ -104,11 +106,9 @@ def _restore(base: dict[str, Any], tip: dict[str, Any], keys: list[str]) -> bool
 
 
 def _pyproject(base: str, tip: str) -> str | None:
-    import tomllib
-
     import tomli_w
 
-    old, new = tomllib.loads(base), tomllib.loads(tip)
+    old, new = toml.loads(base), toml.loads(tip)
     changed = _restore(old.get("tool", {}), new.setdefault("tool", {}), ["pytest", "tox", "coverage"])
     return tomli_w.dumps(new) if changed else None
 

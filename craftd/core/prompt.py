@@ -22,6 +22,7 @@ VERDICT = 'End your reply with one line of JSON: {"ok": true or false, "reason":
 RESUME = "You were interrupted. Your edits so far are still in place. Carry on with the task."
 LIMIT = 8_000  # characters of any one outside value
 CONTEXT_LIMIT = 60_000
+_TRIES = 20  # objects from a reply's end in which to look for a verdict
 
 _BRACES = r"\{\{\s*((?:task|run|event|input|last)\.[\w.-]+|gate\.output|context)\s*\}\}"
 _VARIABLE = re.compile(rf"(?<!\\){_BRACES}")
@@ -56,7 +57,7 @@ def require_inputs(template: str, inputs: Mapping[str, str]) -> None:
 
 def data(source: str, text: str) -> str:
     bounded = head(text, CONTEXT_LIMIT) if source == "context" else tail(text, LIMIT)
-    inert = re.sub(r"<(?=\s*/?\s*data\b)", "&lt;", bounded.strip(), flags=re.IGNORECASE)
+    inert = re.sub(r"<(?=\s*+/?\s*+data\b)", "&lt;", bounded.strip(), flags=re.IGNORECASE)
     return f'<data source="{source}">\n{inert}\n</data>'
 
 
@@ -104,7 +105,7 @@ def stop_question(condition: str, facts: str) -> str:
 
 def verdict_in(reply: str) -> tuple[bool, str] | None:
     """The last verdict in a judge's reply, and its reason."""
-    for start in reversed([match.start() for match in re.finditer(r"\{\s*\"", reply)]):
+    for start in reversed([match.start() for match in re.finditer(r"\{\s*\"", reply)][-_TRIES:]):
         with contextlib.suppress(ValueError, RecursionError):
             found, _ = json.JSONDecoder().raw_decode(reply[start:])
             if isinstance(found.get("ok"), bool):

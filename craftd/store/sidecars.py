@@ -6,12 +6,14 @@ from typing import Annotated, Any
 
 import msgspec
 
+from craftd.core import toml
 from craftd.core.errors import CraftError
 from craftd.core.units import parse_tokens
 from craftd.system.files import write_atomically
 
 FORMAT = 1
 SUFFIX = ".goal.toml"
+LARGEST = 10_000_000  # bytes, well above the longest objective that the socket takes
 HEADER = """\
 # Edit the objective, limits, plan, notes or anchors. Set status to "paused", "active" or "ended".
 # [usage] only mirrors the ledger. Leave `revision` as it is: it lets your save merge with craftd's.
@@ -44,17 +46,17 @@ class Sidecar:
 
     def read(self) -> Editable | None:
         """None if there is no file."""
-        import tomllib
-
         try:
-            table = tomllib.loads(self.path.read_text("utf-8-sig"))
+            if self.path.stat().st_size > LARGEST:
+                raise ValueError(f"it is larger than {LARGEST // 10**6} MB")
+            table = toml.loads(self.path.read_text("utf-8-sig"))
             table.pop("usage", None)
             if isinstance(budget := table.get("token_budget"), str):
                 table["token_budget"] = parse_tokens(budget)
             content = msgspec.convert(table, Editable)
         except FileNotFoundError:
             return None
-        except (ValueError, OSError, RecursionError, CraftError) as error:
+        except (ValueError, OSError, CraftError) as error:
             raise CraftError(
                 f"{self.path} cannot be read: {error}", "Mend it or delete it, then resume."
             ) from None

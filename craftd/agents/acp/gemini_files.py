@@ -25,7 +25,7 @@ SETTINGS = (
 )
 LOGINS = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json", "mcp-oauth-tokens.json")
 OWNER = ".project_root"  # the file by which it finds a folder's conversations
-STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
 def footprint(program: Path, cwd: Path, env: Mapping[str, str]) -> Footprint:
