@@ -9,12 +9,12 @@ from typing import Any
 
 from craftd.agents.driver import Host, Json
 from craftd.agents.events import Finished
+from craftd.agents.lines import Flood, Lines
 from craftd.core.faults import is_network_fault
 
-LONGEST_LINE = 32_000_000  # bytes
 TIME_TO_SAVE = 2.0  # seconds for a program to write its transcript and leave
 # A stream may hold stray text, or shapes from a later version. Neither can make a turn succeed.
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 
 
 class Exited(Exception):
@@ -33,7 +33,8 @@ class Channel:
     def __init__(self, host: Host, on_message: Callable[[Json], None]) -> None:
         self._host = host
         self._on_message = on_message
-        self._partial = bytearray()
+        self._lines = Lines()
+        self._flooded: asyncio.Future[Flood] = asyncio.get_running_loop().create_future()
         self._tasks: set[asyncio.Future[None]] = set()
 
     async def start(self, argv: Sequence[str], variables: Mapping[str, str]) -> None:
@@ -48,11 +49,11 @@ class Channel:
         task.add_done_callback(self._tasks.discard)
 
     async def expect(self, future: asyncio.Future[Any]) -> Any:
-        await asyncio.wait([future, self._process.exited], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([future, self._process.exited, self._flooded], return_when=asyncio.FIRST_COMPLETED)
         if not future.done():
             await self._process.end()  # its last lines may still be in the pipe
         if not future.done():
-            raise Exited
+            raise self._flooded.result() if self._flooded.done() else Exited
         return future.result()
 
     async def finish(self) -> None:
@@ -66,14 +67,13 @@ class Channel:
         return Finished(why, "passing" if is_network_fault(why) else "error")
 
     def _read(self, data: bytes) -> None:
-        *ends, rest = data.split(b"\n")
-        for end in ends:
-            line, self._partial = self._partial + end, bytearray()
-            if len(line) <= LONGEST_LINE:
-                with contextlib.suppress(*MALFORMED):
-                    self._on_message(json.loads(line))
-        if len(self._partial) <= LONGEST_LINE:  # a longer line is dropped rather than held in memory
-            self._partial += rest
+        try:
+            for line in () if self._flooded.done() else self._lines.feed(data):
+                if b"{" in line:  # stray text costs far more to fail on than to pass over
+                    with contextlib.suppress(*MALFORMED):
+                        self._on_message(json.loads(line))
+        except Flood as flood:
+            self._flooded.set_result(flood)
 
     async def __aenter__(self) -> "Channel":
         return self

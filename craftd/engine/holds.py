@@ -11,6 +11,7 @@ from craftd.engine.profile import Profile
 from craftd.store.ledger import Ledger
 
 LONGEST_BACKOFF = 3600.0
+LONGEST_HOLD = 32 * 86_400  # no quota lasts longer, so a later reset has been misread
 
 
 class Holds:
@@ -27,7 +28,12 @@ class Holds:
         now, earlier = time.time(), self._ledger.holds.get(agent)
         strikes = earlier.strikes + (earlier.until <= now) if earlier else 0
         backoff = min(self._profile.settings.retry_delay * 10 * 2 ** min(strikes, 20), LONGEST_BACKOFF)
-        hold = Hold(agent, why, resets_at if resets_at and resets_at > now else now + backoff, strikes)
+        hold = Hold(
+            agent,
+            why,
+            resets_at if resets_at and 0 < resets_at - now <= LONGEST_HOLD else now + backoff,
+            strikes,
+        )
         text = f"The login of {agent} was refused, so its work waits. {remedy} Then run `craftd resume`."
         if why == "limit":
             when = datetime.fromtimestamp(hold.until)

@@ -17,6 +17,9 @@ from craftd.core.text import printable
 
 log = logging.getLogger(__name__)
 
+MOST_PEERS = 500
+MOST_CALLS = 100  # under way for one client, whose next requests then wait
+
 Method = Callable[..., Awaitable[Any]]
 
 encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -59,6 +62,7 @@ class Peer:
             self._writer.write(encode({"jsonrpc": "2.0", **message, "version": __version__}) + b"\n")
             with contextlib.suppress(ConnectionError):
                 await self._writer.drain()
+            await asyncio.sleep(0)  # a fast reader never makes `drain` wait
 
 
 class _Request(msgspec.Struct):
@@ -68,7 +72,8 @@ class _Request(msgspec.Struct):
 
 
 class Server:
-    def __init__(self, socket: Path) -> None:
+    def __init__(self, socket: Path, most_peers: int = MOST_PEERS) -> None:
+        self._most_peers = most_peers
         self._socket = socket
         self._server: asyncio.Server | None = None
         self._methods: Mapping[str, Method] = {}
@@ -96,25 +101,32 @@ class Server:
             await asyncio.gather(*late, return_exceptions=True)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        peer, calls = Peer(writer), set[asyncio.Task[None]]()
+        peer, calls = Peer(writer), dict[asyncio.Task[None], int]()
+        if len(self._peers) >= self._most_peers:
+            await peer.send(
+                {"id": None, **_error(rpc.REFUSED, f"{self._most_peers} clients are connected already.")}
+            )
+            return writer.close()
         self._peers.add(peer)
         try:
             while line := await reader.readline():
                 # A call outlives its connection: an apply must not stop half way because of a Ctrl-C.
                 call = asyncio.create_task(self._answer(peer, line))
-                for group in (calls, self._calls):
-                    group.add(call)
-                    call.add_done_callback(group.discard)
-                if len(calls) > 100:
+                calls[call] = len(line)
+                call.add_done_callback(calls.pop)
+                self._calls.add(call)
+                call.add_done_callback(self._calls.discard)
+                while len(calls) > MOST_CALLS or sum(calls.values()) > 2 * rpc.LONGEST_REQUEST:
                     await asyncio.wait(calls, return_when=asyncio.FIRST_COMPLETED)
         except ValueError:
-            await peer.send({"id": None, **_error(rpc.INVALID_REQUEST, "The request is too long.")})
+            why = f"The request is longer than {rpc.LONGEST_REQUEST // 10**6} MB."
+            await peer.send({"id": None, **_error(rpc.INVALID_REQUEST, why)})
         except (ConnectionError, asyncio.CancelledError):
             pass
         peer.leave()
-        self._peers.discard(peer)
         await asyncio.gather(*calls, return_exceptions=True)
-        writer.close()
+        self._peers.discard(peer)
+        return writer.close()
 
     async def _answer(self, peer: Peer, line: bytes) -> None:
         try:

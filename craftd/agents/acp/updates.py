@@ -1,11 +1,13 @@
 """A conversation's updates as events."""
 
+import io
 from collections.abc import Callable
 
 from craftd.agents.acp.calls import text_of
 from craftd.agents.acp.program import Program
 from craftd.agents.driver import Json
 from craftd.agents.events import Called, Event, Returned, Said, Spent
+from craftd.agents.lines import LONGEST_LINE, Flood
 from craftd.core.hooks import ToolCall
 from craftd.core.run import Usage
 
@@ -14,7 +16,7 @@ class Updates:
     def __init__(self, program: Program, emit: Callable[[Event], None]) -> None:
         self._program = program
         self._emit = emit
-        self._chunks: list[str] = []
+        self._message = io.StringIO()
         self._calls: dict[str, Json] = {}
         self._announced: set[str] = set()
         self._context = 0  # its latest size
@@ -25,9 +27,11 @@ class Updates:
     def take(self, update: Json) -> None:
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
-                self._chunks.append(text)
+                self._message.write(text)
+                if self._message.tell() > LONGEST_LINE:
+                    raise Flood(f"a message of more than {LONGEST_LINE // 10**6} MB")
             case {"sessionUpdate": "agent_thought_chunk", "_meta": {"retry": True}}:
-                self._chunks.clear()  # the message broke off, and comes again
+                self._message = io.StringIO()  # the message broke off, and comes again
             case {"sessionUpdate": "tool_call" | "tool_call_update"}:
                 self._advance(self._merge(update))
             case {"sessionUpdate": "usage_update", "used": int(used)}:
@@ -66,7 +70,7 @@ class Updates:
         return known
 
     def _flush(self) -> str:
-        text, self._chunks = "".join(self._chunks).strip(), []
+        text, self._message = self._message.getvalue().strip(), io.StringIO()
         if text:
             self._emit(Said(text))
         return text

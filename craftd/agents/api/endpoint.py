@@ -10,6 +10,8 @@ import msgspec
 from craftd.agents.api.refusals import Refused, refusal
 from craftd.agents.api.reply import Reply
 from craftd.agents.driver import Json, Turn
+from craftd.agents.lines import LONGEST_LINE, Lines
+from craftd.agents.stdio import MALFORMED
 from craftd.core.errors import CraftError
 from craftd.core.text import head
 
@@ -17,7 +19,7 @@ SHORT_WAIT = 30  # seconds; a longer limit is the engine's to wait for, with no 
 MAX_WAITS = 4
 # A local model may think for minutes before its first byte. The engine's stall deadline bounds that.
 TIMEOUT = httpx.Timeout(None, connect=20)
-MALFORMED = (msgspec.DecodeError, ValueError, TypeError, AttributeError, LookupError, RecursionError)
+LONGEST_REPLY = 100_000_000  # bytes on the wire, where each token takes a few hundred
 NO_PROXY = ("all://localhost", "all://127.0.0.1", "all://[::1]")
 
 
@@ -80,9 +82,9 @@ class Endpoint:
     async def _receive(self, response: httpx.Response, reply: Reply) -> None:
         self._turn.host.alive()
         if response.status_code != 200:
-            raise self._refusal(response, await response.aread())
+            raise self._refusal(response, await self._body(response))
         if "event-stream" not in response.headers.get("content-type", ""):
-            self._take(response, b"\n".join([line async for line in self._lines(response)]), reply)
+            self._take(response, await self._body(response), reply)
             return
         async for line in self._lines(response):
             name, _, data = (part.strip() for part in line.partition(b":"))
@@ -94,21 +96,23 @@ class Endpoint:
             if name == b"data" and data:
                 self._take(response, data, reply)
 
-    async def _lines(self, response: httpx.Response) -> AsyncIterator[bytes]:
+    async def _body(self, response: httpx.Response) -> bytes:
+        return b"\n".join([line async for line in self._lines(response, LONGEST_LINE)])
+
+    async def _lines(self, response: httpx.Response, most: int = LONGEST_REPLY) -> AsyncIterator[bytes]:
         """httpx's own lines also end at U+2028, which JSON may hold."""
-        rest = b""
+        lines = Lines(most)
         async for data in response.aiter_bytes():
             self._turn.host.alive()
-            *lines, rest = (rest + data).split(b"\n")
-            for line in lines:
+            for line in lines.feed(data):
                 yield line
-        yield rest
+        yield lines.feed(b"\n")[0]
 
     def _take(self, response: httpx.Response, data: bytes, reply: Reply) -> None:
         try:
             chunk = msgspec.json.decode(data, type=Json)
             reply.take(chunk)
-        except MALFORMED as error:
+        except (msgspec.DecodeError, *MALFORMED) as error:
             shown = head(self._text(data), 200)
             raise Refused(f"The endpoint's reply is not a chat completion: {shown}", "passing") from error
         if chunk.get("error") or reply.ending == "error":

@@ -1,7 +1,9 @@
 """Put a streamed reply together."""
 
 import uuid
+from collections import defaultdict
 from dataclasses import dataclass, field
+from io import StringIO
 
 import msgspec
 
@@ -15,7 +17,11 @@ from craftd.core.run import Usage
 class Call:
     id: str
     name: str = ""
-    arguments: str = ""
+    pieces: StringIO = field(default_factory=StringIO)
+
+    @property
+    def arguments(self) -> str:
+        return self.pieces.getvalue()
 
     @property
     def input(self) -> Json | None:
@@ -34,13 +40,17 @@ class Call:
 
 @dataclass
 class Reply:
-    text: str = ""
     ending: str = ""  # the server's finish_reason
     _calls: list[Call] = field(default_factory=list)
     _open: dict[int, Call] = field(default_factory=dict)
-    _thoughts: dict[str, str] = field(default_factory=dict)
+    _text: StringIO = field(default_factory=StringIO)
+    _thoughts: dict[str, StringIO] = field(default_factory=lambda: defaultdict(StringIO))
     _details: list[Json] = field(default_factory=list)
     _usage: Usage | None = None
+
+    @property
+    def text(self) -> str:
+        return self._text.getvalue()
 
     @property
     def calls(self) -> list[Call]:
@@ -58,7 +68,7 @@ class Reply:
         message: Json = {"role": "assistant", "content": self.text}
         if self.calls:
             # A reasoning model needs the thoughts that led to a call back with it.
-            thoughts = {**self._thoughts, "reasoning_details": self._details}
+            thoughts = {**self._thought(), "reasoning_details": self._details}
             message |= {key: value for key, value in thoughts.items() if value}
             message["tool_calls"] = [call.sent_back() for call in self.calls]
         return message
@@ -66,15 +76,18 @@ class Reply:
     def spent(self, request: Json) -> Spent | None:
         if self._usage:
             return Spent(self._usage)
-        written = self.text + "".join([*self._thoughts.values(), *(call.arguments for call in self._calls)])
+        written = self.text + "".join([*self._thought().values(), *(call.arguments for call in self._calls)])
         if written or self.ending:
             return Spent(Usage(input=tokens(request), output=tokens(written)), estimate=True)
         return None
 
+    def _thought(self) -> dict[str, str]:
+        return {key: pieces.getvalue() for key, pieces in self._thoughts.items()}
+
     def _take_delta(self, delta: Json) -> None:
-        self.text += delta.get("content") or delta.get("refusal") or ""
+        self._text.write(delta.get("content") or delta.get("refusal") or "")
         for key in ("reasoning", "reasoning_content"):
-            self._thoughts[key] = self._thoughts.get(key, "") + (delta.get(key) or "")
+            self._thoughts[key].write(delta.get(key) or "")
         for detail in delta.get("reasoning_details") or ():
             self._take_detail(detail)
         for position, piece in enumerate(delta.get("tool_calls") or ()):
@@ -98,7 +111,9 @@ class Reply:
             self._calls.append(call)
         call.name = str(function.get("name") or call.name)
         arguments = function.get("arguments") or ""
-        call.arguments += arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
+        call.pieces.write(
+            arguments if isinstance(arguments, str) else msgspec.json.encode(arguments).decode()
+        )
 
 
 def _usage(reported: Json) -> Usage | None:

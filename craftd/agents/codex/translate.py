@@ -25,6 +25,7 @@ DISCOVERY = "workspace routing discovery"  # a request that comes first with a C
 CUT_OFF = ("stream disconnected", f"{DISCOVERY} failed", f"{DISCOVERY} timed out")
 # Codex tries five times over WebSockets, then as often over HTTP, unless its settings ask for more.
 MOST_RETRIES = 12
+LONGEST_SCRIPT = 100_000  # characters; shlex slows with the square of a word's length
 
 
 class Translator:
@@ -138,7 +139,7 @@ def _calls(item: Json) -> Iterator[Called]:
 def _script(command: str) -> str:
     """What the model wrote, without the shell that Codex puts around it."""
     with contextlib.suppress(ValueError):
-        match shlex.split(command):
+        match shlex.split(command) if len(command) <= LONGEST_SCRIPT else []:
             case [_, "-c" | "-lc", script]:
                 return script
     return command

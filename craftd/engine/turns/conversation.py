@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 
 from craftd.agents.driver import Json, Turn
-from craftd.agents.events import Called, Event, Finished, Prompted, Returned, Said, Spent, Started
+from craftd.agents.events import Called, Event, Finished, Prompted, Returned, Said, Spent, Started, checked
+from craftd.agents.lines import Flood
 from craftd.agents.registry import Found
 from craftd.core import prompt
 from craftd.core.run import Over, Run, Usage
@@ -24,6 +25,8 @@ from craftd.store.transcripts import Transcript
 from craftd.system.process import Process, Sink
 
 LONGEST_OUTPUT = 2_000_000  # bytes of a command that a driver runs itself
+MOST_EVENTS = 50_000
+LONGEST_TRANSCRIPT = 100_000_000  # bytes that one turn may add
 
 
 class Conversation:
@@ -44,6 +47,7 @@ class Conversation:
         self._steered: list[Message] = []
         self._only_looks = bool(question or (job.task.duty and job.task.duty.chore))
         self._begun = False
+        self._events = self._written = 0
         self._unchecked = 0  # requests since the budgets were last checked
         self._open_calls: set[str] = set()
         self._last_sign = time.monotonic()
@@ -69,8 +73,11 @@ class Conversation:
 
     def emit(self, event: Event) -> None:
         self.alive()
+        self._events += 1
         try:
-            self._record(event)
+            if not isinstance(event, Spent):  # what was spent on the way out is still charged
+                self._refuse_a_flood()
+            self._record(checked(event))
         except Exception as error:  # a limit, or spend that cannot be recorded: either way it must not go on
             self._settle(error)
 
@@ -173,7 +180,7 @@ class Conversation:
 
     async def _drive(self, turn: Turn) -> None:
         try:
-            self._settle(await self._found.driver.take_turn(turn))
+            self._settle(checked(await self._found.driver.take_turn(turn)))
         except Exception as error:
             self._settle(error)
 
@@ -183,6 +190,12 @@ class Conversation:
         self._verdict.set_exception(ending) if isinstance(ending, Exception) else self._verdict.set_result(
             ending
         )
+
+    def _refuse_a_flood(self) -> None:
+        if self._events > MOST_EVENTS:
+            raise Flood(f"more than {MOST_EVENTS:,} messages and tool calls")
+        if self._written > LONGEST_TRANSCRIPT:
+            raise Flood(f"more than {LONGEST_TRANSCRIPT // 10**6} MB of messages and tool output")
 
     def _record(self, event: Event) -> None:
         job = self._job

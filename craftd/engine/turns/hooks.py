@@ -20,6 +20,8 @@ from craftd.engine.worktrees.trees import checkout_git
 from craftd.store.transcripts import Transcript
 from craftd.system.git import GitError
 
+LONGEST_ANSWER = 1_000_000  # bytes
+
 Outcome = tuple[int | None, str, str]  # the exit code or None after a time-out, stdout and stderr
 
 
@@ -96,6 +98,8 @@ class Hooks:
                 verdict = prompt.verdict_in(
                     await consult(prompt.stop_question(hook.prompt, json.dumps(fields)))
                 )
+                if not verdict:
+                    run.notes.append("A Stop hook's prompt got no verdict.")
                 reason = verdict[1] or hook.prompt if verdict and not verdict[0] else ""
             else:
                 code, out, err = await self._run(hook, fields)
@@ -112,7 +116,7 @@ class Hooks:
         return [hook for hook in self._hooks if hook.moment == moment and (not tool or hook.covers(tool))]
 
     async def _run(self, hook: Hook, fields: Mapping[str, object]) -> Outcome:
-        job, place, output = self._job, self._job.workspace, Tail(1_000_000)
+        job, place, output = self._job, self._job.workspace, Tail(LONGEST_ANSWER)
         assert place
         transcript = Transcript(job.engine.paths.state, job.run.thread or job.run.id).path
         stdin = {
@@ -135,6 +139,8 @@ class Hooks:
                 )
         except Exception as error:  # whatever went wrong, the hook has allowed nothing
             return 1, "", f"The hook could not run: {error}"
+        if code == 0 and output.total > LONGEST_ANSWER:  # cut short, a refusal would read as consent
+            return 1, "", f"The hook printed more than {LONGEST_ANSWER // 10**6} MB."
         return code, job.redactor.text(str(output)).strip(), tail(errors, prompt.LIMIT)
 
 

@@ -20,6 +20,7 @@ from craftd.rpc.server import Method, Server, methods_of
 from craftd.system.files import write_atomically
 
 NOTES = 50
+MOST_PEERS = 64
 UNANSWERED = 3  # each buys another call of the agent, which no other limit counts
 
 
@@ -79,7 +80,7 @@ class ToolSocket:
     def __init__(self, job: Job, *, verbs: bool) -> None:
         self.path = job.scratch.folder("tool") / "socket"
         self.bin = _launcher(job.engine.paths.state / "bin")
-        self._server = Server(self.path)
+        self._server = Server(self.path, MOST_PEERS)
         self._methods: dict[str, Method] = {}
         for owner in (Verbs, GoalVerbs, HelpVerbs) if verbs else ():
             self._methods |= methods_of(owner(job))
