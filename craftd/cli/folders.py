@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-import click
-
 from craftd.cli import output
 from craftd.cli.parts import Json
+from craftd.cli.terminal import write
 from craftd.core.errors import CraftError
-from craftd.core.text import plain
 from craftd.system.paths import Paths
 
 
@@ -35,6 +33,5 @@ def in_git(folder: Path) -> bool:
 
 def print_problems(problems: list[Json], prefix: str = "") -> None:
     for it in problems:
-        severity = click.style(it["severity"], fg=output.COLOURS[it["severity"]])
-        place = plain(f"{prefix}{it['file']}:{it['line']}")
-        click.echo(f"{place}: {severity}: {plain(it['message'])}", err=output.wants_json())
+        place = f"{prefix}{it['file']}:{it['line']}: "
+        write(place, output.coloured(it["severity"]), f": {it['message']}", err=output.wants_json())

@@ -1,17 +1,19 @@
-"""Print for people or for programs. Outside text passes through `plain`, so it cannot drive the terminal."""
+"""Print for people or for programs."""
 
+import base64
 import json
 import os
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 import click
 
+from craftd.cli.terminal import Span, exact, write
 from craftd.core.errors import CraftError
-from craftd.core.text import plain
+from craftd.core.text import visible
 
 COLOURS = {
     **dict.fromkeys(("succeeded", "passed", "ready", "change", "applied", "complete"), "green"),
@@ -41,13 +43,14 @@ def wants_json() -> bool:
 def printed_json(data: Any) -> bool:
     """Print `data` if `--json` was given, and say whether it was."""
     if wants_json():
-        sys.stdout.write(json.dumps(data, indent=2 if sys.stdout.isatty() else None) + "\n")
+        write(json.dumps(data, indent=2 if sys.stdout.isatty() else None))
     return wants_json()
 
 
 def say(text: str = "", **style: Any) -> None:
     """With `--json`, words for people go to stderr."""
-    click.echo(click.style(plain(text), **style) if style else plain(text), err=wants_json())
+    text = text.replace("\r\n", "\n")
+    write((text, style) if style else text, err=wants_json())
 
 
 def hint(text: str) -> None:
@@ -60,54 +63,62 @@ def answer(data: Any, text: str) -> None:
 
 
 def complain(error: CraftError) -> None:
-    colour = False if os.environ.get("NO_COLOR") else None
-    click.echo(
-        f"{click.style('Error:', fg='red', bold=True)} {plain(str(error)).strip()}", err=True, color=colour
-    )
+    write(("Error:", {"fg": "red", "bold": True}), " ", str(error).replace("\r\n", "\n").strip(), err=True)
 
 
 def fields(pairs: Sequence[tuple[str, str | None]]) -> None:
     width = max(len(name) for name, value in pairs if value) + 2
     for name, value in pairs:
         if value:
-            text = plain(value).replace("\n", "\n" + " " * width)
-            click.echo(click.style(name.ljust(width), dim=True) + _coloured(text), err=wants_json())
+            text = value.replace("\r\n", "\n").replace("\n", "\n" + " " * width)
+            write((name.ljust(width), {"dim": True}), coloured(text), err=wants_json())
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str | None]]) -> None:
     """Columns with nothing in them are left out, and on a terminal the last is cut to fit."""
     cells = [
-        [plain(cell or "").lstrip("\n").partition("\n")[0].rstrip().expandtabs(1) for cell in row]
+        [visible((cell or "").lstrip("\n").partition("\n")[0].rstrip()).expandtabs(1) for cell in row]
         for row in rows
     ]
     used = [index for index in range(len(headings)) if any(row[index] for row in cells)]
     widths = [max(len(headings[index]), *(len(row[index]) for row in cells)) for index in used[:-1]]
     room = max(_columns() - sum(widths) - 2 * len(widths), 20)
 
-    def line(row: Sequence[str]) -> str:
+    def line(row: Sequence[str]) -> Iterator[Span]:
         *first, last = (row[index] for index in used)
-        last = last if len(last) <= room else last[: room - 1] + "…"
-        padded = (
-            _coloured(cell) + " " * (width - len(cell)) for cell, width in zip(first, widths, strict=True)
-        )
-        return "  ".join([*padded, _coloured(last)]).rstrip()
+        gap = ""
+        for cell, width in zip(
+            [*first, last[: room - 1] + "…" if last[room:] else last], [*widths, 0], strict=True
+        ):
+            if cell:
+                yield from (gap, coloured(cell))
+                gap = ""
+            gap += " " * (width + 2 - len(cell))
+        yield "\n"
 
-    click.echo("\n".join([click.style(line([it.upper() for it in headings]), dim=True), *map(line, cells)]))
+    heading = "".join(map(str, line([it.upper() for it in headings])))
+    write((heading.rstrip(), {"dim": True}), "\n", *(span for row in cells for span in line(row)), end="")
 
 
 def diff(text: str) -> None:
-    """Piped, it is left exactly as it is, for `git apply`."""
-    if not sys.stdout.isatty():
-        return click.echo(text, nl=not text.endswith("\n"), color=True, err=wants_json())
     colours = {"+": "green", "-": "red", "@": "cyan"}
-    # Control characters are shown rather than dropped: in a change under review they are worth seeing.
-    visible = text.translate(
-        {code: f"\\x{code:02x}" for code in (*range(9), *range(11, 32), *range(127, 160))}
+    styles = (
+        (it, {"fg": colours.get(it[:1]), "bold": it.startswith("diff ")})
+        for it in text.rstrip("\n").split("\n")
     )
-    lines = (
-        click.style(it, fg=colours.get(it[:1]), bold=it.startswith("diff ")) for it in visible.split("\n")
-    )
-    return click.echo("\n".join(lines).rstrip(), err=wants_json())
+    write(*(span for line in styles for span in (line, "\n")), err=wants_json(), end="")
+
+
+def wants_patch() -> bool:
+    return not (wants_json() or sys.stdout.isatty())
+
+
+def change(found: dict[str, Any]) -> None:
+    """A diff to read, or the patch for `git apply` if that was asked for."""
+    if found["patch"] is not None:
+        exact(base64.b64decode(found["patch"]))
+    elif not printed_json(found):
+        diff(found["diff"])
 
 
 def relative(instant: str | None) -> str:
@@ -130,8 +141,8 @@ def local(instant: str, zone: str = "") -> str:
     return f"{moment:%a %Y-%m-%d %H:%M{':%S' if moment.second else ''} %Z}"
 
 
-def _coloured(word: str) -> str:
-    return click.style(word, fg=COLOURS[word]) if word in COLOURS else word
+def coloured(word: str) -> Span:
+    return (word, {"fg": COLOURS[word]}) if word in COLOURS else word
 
 
 def _columns() -> int:

@@ -9,9 +9,10 @@ from typing import Any
 
 import click
 
+from craftd.cli.terminal import write
 from craftd.client import Client, connect_or_start
 from craftd.core.errors import CraftError
-from craftd.core.text import plain
+from craftd.core.text import visible
 from craftd.system.paths import Paths
 
 Json = dict[str, Any]
@@ -54,9 +55,7 @@ def refuse_agents() -> None:
 
 def _warn_of_older_daemon() -> None:
     if "_CRAFTD_COMPLETE" not in os.environ:
-        click.echo(
-            "Warning: the daemon is older than this command. Run `craftd stop && craftd start`.", err=True
-        )
+        write("Warning: the daemon is older than this command. Run `craftd stop && craftd start`.", err=True)
 
 
 def here() -> str:
@@ -72,7 +71,7 @@ def confirm(question: str, *, yes: bool) -> None:
     if yes:
         return
     try:
-        agreed = click.confirm(question, err=True)
+        agreed = click.confirm(visible(question), err=True)
     except click.Abort:
         if sys.stdin.isatty():
             raise
@@ -85,7 +84,7 @@ def _completer(method: str, field: str) -> Callable[[click.Context, click.Parame
     def complete(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
         try:
             return [
-                item[field]
+                visible(item[field])
                 for item in daemon().call(method)
                 if (item[field] or "").startswith(typed) and item[field]
             ]
@@ -120,7 +119,7 @@ def watch(
         if is_over(latest := fetch()):
             raise _Over
         if told != (told := progress(latest)):
-            click.secho(plain(told), dim=True, err=True)
+            write((told, {"dim": True}), err=True)
 
     with contextlib.suppress(_Over):
         Client(Paths.find().socket).call("daemon.subscribe", look)

@@ -11,6 +11,7 @@ import click
 from craftd.cli import output
 from craftd.cli.goals import stay_with
 from craftd.cli.parts import Json, daemon, here
+from craftd.cli.terminal import write
 from craftd.core.errors import CraftError
 from craftd.core.text import counted, first_line, plain
 from craftd.core.units import format_duration, format_tokens, parse_tokens
@@ -80,7 +81,7 @@ def attend(run: Json, *, detach: bool) -> None:
     try:
         ended = follow(run["id"])
     except KeyboardInterrupt:
-        click.echo(f"\nThe run goes on. End it with `craftd cancel {run['id']}`.", err=True)
+        write(f"\nThe run goes on. End it with `craftd cancel {run['id']}`.", err=True)
         sys.exit(130)
     if not ended["finishedAt"]:
         raise CraftError(
@@ -133,8 +134,7 @@ def _was_printed(run: Json) -> bool:
 @contextmanager
 def progress() -> Iterator[Callable[[str, Any], None]]:
     """Whole lines of output, above a spinner where there is a terminal."""
-    partial, told, spinner = "", None, None
-    stream = sys.stderr if output.wants_json() else sys.stdout
+    partial, told, spinner = list[str](), None, None
     if sys.stdout.isatty() and not output.wants_json():
         from rich.console import Console
 
@@ -142,22 +142,25 @@ def progress() -> Iterator[Callable[[str, Any], None]]:
         spinner.start()
 
     def show(event: str, params: Json) -> None:
-        nonlocal partial, told
+        nonlocal told
         if event == "output":
-            lines, newline, partial = (partial + params["text"]).rpartition("\n")
-            print(plain(lines), end=newline, file=stream, flush=True)
+            lines, newline, rest = params["text"].rpartition("\n")
+            if newline:
+                output.say(plain("".join([*partial, lines])))
+                partial.clear()
+            partial.append(rest)
         elif spinner:
             from rich.text import Text
 
             tokens = f", {format_tokens(params['tokensUsed'])} tokens" if params["tokensUsed"] else ""
             spinner.update(Text(plain(f"{params['task']}: {params['reason'] or params['status']}{tokens}")))
         elif params["reason"] and params["reason"] != told and params["status"] in ("queued", "waiting"):
-            print(f"[{plain(told := params['reason'])}]", file=sys.stderr, flush=True)
+            write(f"[{(told := params['reason'])}]", err=True)
 
     try:
         yield show
     finally:
         if spinner:
             spinner.stop()
-        if partial:
-            print(plain(partial), file=stream)
+        if any(partial):
+            output.say(plain("".join(partial)))

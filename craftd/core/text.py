@@ -4,10 +4,13 @@ import re
 import unicodedata
 from datetime import UTC, datetime
 
-# Escape sequences, then any control character but tab and newline.
-_CONTROLS = re.compile(
-    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b-\x1f\x7f-\x9f]"
+# Control characters but tab and newline, those that reorder a line or show nothing, and lone surrogates,
+# which are written as raw bytes. The joiners that emoji and some scripts need are not among them.
+_UNSEEN = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff"
+    r"\ud800-\udfff\U000e0000-\U000e007f]"
 )
+_SEQUENCES = re.compile(r"\x1b\[[0-?]*+[ -/]*+[@-~]|\x1b\][^\x07\x1b\n]*+(?:\x07|\x1b\\)")
 
 
 class Tail:
@@ -15,20 +18,30 @@ class Tail:
 
     def __init__(self, limit: int = 64_000) -> None:
         self._limit = limit
-        self.data = b""
+        self._kept = bytearray()
         self.total = 0
 
     def write(self, data: bytes) -> None:
-        self.data = (self.data + data[-self._limit :])[-self._limit :]
+        self._kept += data[-self._limit :]
+        del self._kept[: -self._limit]
         self.total += len(data)
+
+    @property
+    def data(self) -> bytes:
+        return bytes(self._kept)
 
     def __str__(self) -> str:
         return self.data.decode(errors="replace")
 
 
 def plain(text: str) -> str:
-    """Without anything that a terminal would act on."""
-    return _CONTROLS.sub("", text)
+    """A program's output, without its colours or anything else that a terminal would act on."""
+    return _UNSEEN.sub("", _SEQUENCES.sub("", printable(text)))
+
+
+def visible(text: str) -> str:
+    """The same characters spelt out, for what a person must judge: dropping a sequence hides its inside."""
+    return _UNSEEN.sub(lambda it: f"<U+{ord(it[0]):04X}>", text)
 
 
 def printable(name: str) -> str:

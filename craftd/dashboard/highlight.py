@@ -1,6 +1,5 @@
 """Colour code, a line at a time: a hunk can start inside a string, which would invert all that follows."""
 
-import re
 from functools import lru_cache
 from html import escape
 from pathlib import PurePosixPath
@@ -10,6 +9,8 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String, _TokenType
 from pygments.util import ClassNotFound
+
+from craftd.core.text import visible
 
 LONGEST = 400  # characters; some lexers take very long over a minified line
 CLASSES = {
@@ -21,8 +22,6 @@ CLASSES = {
     Name.Class: "f",
     Name.Tag: "k",
 }
-# These could make a line read as something other than what it does.
-_UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 
 
 def highlighted(text: str, file: str) -> Markup:
@@ -37,10 +36,6 @@ def highlighted(text: str, file: str) -> Markup:
         return Markup.escape(text)
     spans = (f'<span class="{name}">{escape(part)}</span>' if name else escape(part) for name, part in tokens)
     return Markup("".join(spans).replace("\n", ""))
-
-
-def visible(text: str) -> str:
-    return _UNSEEN.sub(lambda it: f"<U+{ord(it[0]):04X}>", text)
 
 
 @lru_cache(maxsize=256)

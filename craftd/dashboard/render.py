@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from craftd.client import NotRunning
-from craftd.core.text import counted, first_line, head, plain, tail
+from craftd.core.text import counted, first_line, head, plain, tail, visible
 from craftd.core.units import format_duration, format_tokens
 from craftd.dashboard import words
 from craftd.dashboard.link import Json, call
@@ -57,10 +57,14 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {it.__name__: it for it in (*words.FILTERS, prose, counted, first_line, head, tail)}
+    templates.filters |= {
+        it.__name__: it for it in (*words.FILTERS, prose, counted, first_line, head, tail, plain)
+    }
     templates.filters |= {"tokens": format_tokens, "duration": format_duration}
     return templates
 
 
 def _shown(value: object) -> object:
-    return plain(value) if type(value) is str else "" if value is None else value
+    if type(value) is str:
+        return visible(value.replace("\r\n", "\n"))
+    return "" if value is None else value

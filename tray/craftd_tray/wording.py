@@ -1,20 +1,18 @@
 """The menu's words. Times are clock times, since "in 5m" would need a redraw every minute."""
 
-import re
 from datetime import date, datetime
 
-from craftd.core.text import counted, plain, printable
+from craftd.core.text import counted, plain
 from craftd.core.units import format_tokens
 from craftd_tray.state import Json, needs_you
 
 KINDS = {"change": "Review", "failure": "Failed"}
 GOAL_STATUSES = {"usageLimited": "at a usage limit", "budgetLimited": "out of budget"}
-_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")  # these would turn the rest of a label around
 
 
 def line(text: str, limit: int = 40) -> str:
     """Outside text as one short line."""
-    words = " ".join(_REORDERING.sub("", plain(printable(text))).split())
+    words = " ".join(plain(text).split())
     return words if len(words) <= limit else words[: limit - 1].rstrip() + "…"
 
 

@@ -194,8 +194,7 @@ def cancel(id: str, step: str) -> None:
 @id_argument
 def diff(id: str) -> None:
     """Print the combined change."""
-    if not output.printed_json(found := daemon().call("campaign.diff", id=id)):
-        output.diff(found["diff"])
+    output.change(daemon().call("campaign.diff", id=id, exact=output.wants_patch()))
 
 
 @command("craftd campaign merge 3f2a", under=main)

@@ -5,7 +5,8 @@ import click
 
 from craftd.cli import output
 from craftd.cli.parts import Json, command, refuse_agents
-from craftd.core.text import counted, plain
+from craftd.cli.terminal import write
+from craftd.core.text import counted
 from craftd.system.paths import Paths
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def _view(check: "Check") -> Json:
 def _show(checks: "list[Check]") -> None:
     width = max(len(check.name) for check in checks) + 2
     for check in checks:
-        text = plain(check.detail + (f"\nFix: {check.fix}" if check.fix else ""))
-        status = click.style(check.status.ljust(9), fg=COLOURS[check.status])
-        click.echo(status + plain(check.name).ljust(width) + text.replace("\n", "\n" + " " * (9 + width)))
-    click.echo()
+        text = check.detail + (f"\nFix: {check.fix}" if check.fix else "")
+        status = (check.status.ljust(9), {"fg": COLOURS[check.status]})
+        write(status, check.name.ljust(width), text.replace("\n", "\n" + " " * (9 + width)))
+    write()

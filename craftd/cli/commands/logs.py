@@ -3,6 +3,7 @@ import click
 from craftd.cli import output
 from craftd.cli.parts import command, daemon, here, run_argument
 from craftd.cli.runs import follow as follow_run
+from craftd.core.text import plain
 from craftd.system.paths import Paths
 
 
@@ -22,6 +23,5 @@ def main(run: str, follow: bool) -> None:
         found = daemon().call(
             "run.logs", lambda _, it: parts.append(it.get("text", "")), run=run, follow=follow, cwd=here()
         )
-        output.answer(
-            {"id": found["id"], "log": "".join(parts)}, "".join(parts).rstrip() or "It printed nothing."
-        )
+        text = "".join(parts)
+        output.answer({"id": found["id"], "log": text}, plain(text).rstrip() or "It printed nothing.")

@@ -10,6 +10,7 @@ import click
 
 from craftd.cli import output
 from craftd.cli.parts import command
+from craftd.cli.terminal import write
 from craftd.client import Client
 from craftd.core.errors import CraftError
 from craftd.core.units import parse_duration
@@ -123,7 +124,7 @@ def campaign(spec: TextIO) -> None:
 @main.command(hidden=True)
 def relay() -> None:
     """How an agent program's own hooks reach craftd's."""
-    click.echo(json.dumps(_call("relay", message=json.load(sys.stdin))))
+    write(json.dumps(_call("relay", message=json.load(sys.stdin))))
 
 
 def _tell(verb: str, **params: Any) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from craftd import rpc
-from craftd.cli import output
+from craftd.cli import output, terminal
 from craftd.cli.demo import sample
 from craftd.cli.parts import Json
 from craftd.client import Client
@@ -25,7 +25,6 @@ from craftd.system.paths import Paths
 CRAFTD = (sys.executable, "-P", "-m", "craftd")
 ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 PATIENCE = 60.0  # seconds
-SHOW_CURSOR = "\x1b[?25h"
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,7 @@ def scratch_stage(*, keep: bool) -> Iterator[Stage]:
 
 def _leave(number: int, _frame: object) -> None:
     _finish_undisturbed()
-    if sys.stdout.isatty():
-        print(SHOW_CURSOR, end="")  # a spinner may have hidden it
+    terminal.show_cursor()  # a spinner may have hidden it
     sys.exit(128 + number)
 
 

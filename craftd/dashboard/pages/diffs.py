@@ -7,8 +7,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from craftd.core.errors import CraftError
+from craftd.core.text import visible
 from craftd.dashboard.diff import File, parse
-from craftd.dashboard.highlight import highlighted, visible
+from craftd.dashboard.highlight import highlighted
 from craftd.dashboard.link import call
 from craftd.dashboard.render import fragment
 

@@ -20,6 +20,7 @@ from craftd.engine.campaigns.integrate import merge_step
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.review.landing import plan_apply
+from craftd.engine.review.patch import diff_between, patch_between
 from craftd.engine.worktrees.trees import checkout_git, make_commit
 from craftd.gateways.api.campaign_views import campaign_view, find_campaign, state_in_words
 from craftd.gateways.api.names import find_shelf
@@ -193,16 +194,17 @@ class CampaignMethods:
         progress.status = "done" if progress.status == "done" else "cancelled"
         return self._go_on(campaign) if campaign.base else self._saved(campaign)
 
-    async def diff(self, id: str) -> Json:
+    async def diff(self, id: str, exact: bool = False) -> Json:
         campaign = find_campaign(self.engine, id)
         change = self.engine.ledger.changes.get(campaign.change)
         git = checkout_git(find_shelf(self.engine.catalog, campaign.repo, "/").repo)
         if not (tip := await git.commit_of(campaign.branch) or (change and change.tip)):
             raise CraftError("This campaign has no work yet.")
-        patch = await git.raw(
-            "diff-tree", "-r", "--patch", "--no-ext-diff", "--no-textconv", "-M", campaign.base, tip
-        )
-        return {"id": campaign.id, "diff": patch.decode(errors="replace")}
+        return {
+            "id": campaign.id,
+            "diff": (await diff_between(git, campaign.base, tip, "--patch")).decode(errors="replace"),
+            "patch": await patch_between(git, campaign.base, tip) if exact else None,
+        }
 
     async def merge(self, id: str, force: bool = False) -> Json:
         engine, campaign = self.engine, self._find(id, "review")

@@ -33,6 +33,9 @@ class ChangeMethods:
 
     async def apply(self, run: str = "", commit: bool = True, cwd: str = "/") -> Json:
         change = await find_change(self.engine, run, cwd)
+        if not run and change.verification == "failed":
+            remedy = f"To land it all the same, name it: craftd apply {change.id}"
+            raise CraftError("The change that is waiting failed its verification.", remedy)
         for campaign in self.engine.office.open.values():
             if (
                 campaign.change == change.id
