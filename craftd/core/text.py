@@ -36,7 +36,8 @@ class Tail:
 
 def plain(text: str) -> str:
     """A program's output, without its colours or anything else that a terminal would act on."""
-    return _UNSEEN.sub("", _SEQUENCES.sub("", printable(text)))
+    spaced = printable(text).replace("\u2028", " ").replace("\u2029", " ")
+    return _UNSEEN.sub("", _SEQUENCES.sub("", spaced))
 
 
 def visible(text: str) -> str:
