@@ -39,10 +39,11 @@ def own(program):
 
 def until(condition, timeout=30):
     """The condition's first true value."""
-    deadline = time.monotonic() + timeout
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"still waiting for {condition}"
-        time.sleep(0.01)
+        waited = time.monotonic() - start
+        assert waited < timeout, f"still waiting for {condition}"
+        time.sleep(min(0.01 + waited / 8, 0.15))  # asking costs the CPU that the answer is waiting for
     return value
 
 
