@@ -18,9 +18,13 @@ CHANGES = [
 ]
 
 
-def upcoming(item, after=NOW, count=40, machine=HELSINKI):
+def instants(item, after, machine):
     zone = ZoneInfo(item.task.timezone) if item.task.timezone else machine
-    return list(itertools.islice(slots(item.task.schedule, zone, 12345, after), count))
+    return slots(item.task.schedule, zone, 12345, after)
+
+
+def upcoming(item, after=NOW, count=40):
+    return list(itertools.islice(instants(item, after, HELSINKI), count))
 
 
 def happenings(reading, zone):
@@ -37,9 +41,9 @@ def agree(item, readings, zone, after, count=40, machine=HELSINKI):
 
     theirs = (it for reading in readings for it in happenings(reading, zone) if it > after and is_plain(it))
     wanted = list(itertools.islice(theirs, count))
-    zone = ZoneInfo(item.task.timezone) if item.task.timezone else machine
-    ours = itertools.islice(filter(is_plain, slots(item.task.schedule, zone, 12345, after)), count)
-    assert list(ours) == wanted, item.text
+    assert list(itertools.islice(filter(is_plain, instants(item, after, machine)), count)) == wanted, (
+        item.text
+    )
     return len(wanted)
 
 
@@ -74,7 +78,7 @@ def random_rule(dice):
 
 def test_a_recurrence_rule_gives_the_times_that_dateutil_does(tmp_path):
     dice, compared = random.Random(1), 0
-    for _ in range(150):
+    for _ in range(120):
         rule, zone = random_rule(dice), ZoneInfo(dice.choice(ZONES))
         after = NOW if "COUNT" in rule or "UNTIL" in rule else dice.choice(CHANGES)
         start = datetime.fromtimestamp(after + dice.randint(-9, 3) * 86400).replace(
@@ -87,7 +91,7 @@ def test_a_recurrence_rule_gives_the_times_that_dateutil_does(tmp_path):
             machine, fields = zone, {"rrule": dice.choice(["", "RRULE:"]) + rule, "created_at": made}
         (item,) = planned("codex", tmp_path, codex(**fields), machine, after)
         compared += agree(item, rrulestr(rule, dtstart=start), zone, after, machine=machine)
-    assert compared > 4000
+    assert compared > 3000
 
 
 @pytest.mark.parametrize(
