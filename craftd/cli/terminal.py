@@ -16,7 +16,9 @@ def write(*spans: Span, err: bool = False, end: str = "\n") -> None:
         visible(span) if isinstance(span, str) else click.style(visible(span[0]), **span[1]) for span in spans
     )
     colour = False if os.environ.get("NO_COLOR") else None
-    click.echo("".join(styled) + end, sys.stderr if err else sys.stdout, nl=False, color=colour)
+    # A spinner stands in for stdout, and click's own choice of stream would go around it.
+    stand_in = None if err or sys.stdout is sys.__stdout__ else sys.stdout
+    click.echo("".join(styled) + end, stand_in, nl=False, err=err, color=colour)
 
 
 def exact(data: bytes) -> None:

@@ -106,6 +106,8 @@ def _hooks(moment: Moment, groups: object) -> Iterator[Hook]:
                 or not 0 < action.timeout <= MAX_DURATION
             ):
                 raise ValueError("each hook needs a command, or for Stop a prompt, and a time-out above 0")
+            if "\0" in action.command:
+                raise ValueError("a command holds a NUL character")
             yield Hook(
                 moment, matcher, "" if asks else action.command, action.prompt if asks else "", action.timeout
             )

@@ -21,7 +21,9 @@ class Hook(Struct, frozen=True):
 
     def covers(self, tool: str) -> bool:
         names = (tool, *ALSO_KNOWN_AS.get(tool, ()))
-        return self.matcher in ("", "*") or any(re.fullmatch(self.matcher, name) for name in names)
+        return self.matcher in ("", "*") or any(
+            re.fullmatch(self.matcher, name, re.IGNORECASE) for name in names
+        )
 
 
 class ToolCall(NamedTuple):

@@ -193,6 +193,13 @@ def test_hooks_that_json_would_drop_or_choke_on_are_an_error(text):
     assert [it.severity for it in load_hooks("hooks.json", text.encode())[1]] == ["error"]
 
 
+def test_a_guard_whose_matcher_is_in_another_case_still_guards():
+    [hook], _ = load_hooks(
+        "hooks.json", b'{"PreToolUse": [{"matcher": "bash", "hooks": [{"command": "x"}]}]}'
+    )
+    assert (hook.covers("Bash"), hook.covers("Edit")) == (True, False)
+
+
 def test_text_built_to_make_a_search_start_over_is_read_once():
     """At these sizes, a cost that grew with the square would outlast the suite's time-out."""
     assert plan_in("```toml\n" * 500_000) is None
