@@ -1,0 +1,1 @@
+"""Real work on a real daemon, under faults. docs/faults.md has the method."""
