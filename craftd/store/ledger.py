@@ -20,7 +20,9 @@ class Ledger(Database):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.runs = Runs(self)
-        self.processes = Table(self, "processes", Started, lambda it: it.mark)
+        self.processes = Table(
+            self, "processes", Started, lambda it: it.mark, lambda it: "" if it.pid else "daemon"
+        )
 
         self.repos = Table(self, "repos", Repo, lambda it: it.path)
         self.versions = Table(self, "versions", Version, lambda it: (it.repo, it.path), lambda it: it.repo)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from craftd.core.errors import CraftError
+from craftd.system.marks import FAMILY, MARK
 
 SETTINGS = (
     "core.hooksPath=/dev/null",
@@ -31,6 +32,7 @@ ENVIRONMENT = {
     "GIT_OPTIONAL_LOCKS": "0",
     "GIT_LITERAL_PATHSPECS": "1",
     "LC_ALL": "C",
+    MARK: FAMILY,  # a git that outlived its daemon could move a branch behind the next one's back
 }
 # What git exports to its hooks. Inherited, they would aim every call at the wrong repository.
 INHERITED = (

@@ -14,10 +14,9 @@ from typing import NamedTuple, cast
 import psutil
 
 from craftd.core.errors import CraftError
+from craftd.system.marks import MARK, new_mark
 
 GRACE = 3.0  # seconds between SIGTERM and SIGKILL
-# Children inherit this variable, which finds those that left both the session and their parent.
-MARK = "CRAFT_PROCESS"
 
 Sink = Callable[[bytes], None]
 
@@ -25,8 +24,8 @@ Sink = Callable[[bytes], None]
 class Tree(NamedTuple):
     """What identifies a program's processes, even to a later daemon."""
 
-    mark: str
-    pid: int
+    mark: str  # finds those that left both the session and their parent
+    pid: int  # 0 where only the mark is known
     born: float  # seconds after boot: a pid alone may since have gone to a stranger
 
 
@@ -55,7 +54,7 @@ class Process(asyncio.SubprocessProtocol):
         stdin: bool = False,
     ) -> "Process":
         """Output goes to `out` as it comes, and errors too unless `err` is given."""
-        process = cls(os.urandom(8).hex(), out, err or out)
+        process = cls(new_mark(), out, err or out)
         starting = asyncio.ensure_future(
             asyncio.get_running_loop().subprocess_exec(
                 lambda: process,
@@ -157,16 +156,20 @@ def _born(pid: int) -> float:
 def _members(tree: Tree, strangers: Collection[int], known: set[psutil.Process]) -> set[psutil.Process]:
     # A session's id is not handed out again while it has members, so it is ours unless a stranger leads it.
     born = _born(tree.pid)
-    session = tree.pid if not born or abs(born - tree.born) < 0.05 else None
+    session = tree.pid if tree.pid and (not born or abs(born - tree.born) < 0.05) else None
     members: set[psutil.Process] = set()
     for pid in psutil.pids():
         if pid in strangers or pid == os.getpid():
             continue
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if process in known or os.getsid(pid) == session or process.environ().get(MARK) == tree.mark:
+            if process in known or os.getsid(pid) == session or _mark(process).startswith(tree.mark):
                 members.add(process)
     return {member for member in members | _descendants(members) if _alive(member)}
+
+
+def _mark(process: psutil.Process) -> str:
+    return process.environ().get(MARK, "")
 
 
 def _descendants(members: set[psutil.Process]) -> set[psutil.Process]:
