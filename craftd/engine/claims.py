@@ -91,7 +91,7 @@ class Claims:
         run.status, run.reason, run.finished = status, reason, now
         latest = self._runs.latest(2, run.task_id)
         earlier = next((it for it in latest if it.id != run.id), None)
-        is_newest = len(latest) < 2 or latest[1].id != run.id
+        is_newest = not self._runs.get(run.id) or latest[0].id == run.id
         if earlier and is_newest and not run.trigger.manual and _likeness(earlier) == _likeness(run):
             earlier.count += run.count
             earlier.last_slot, earlier.finished = run.last_slot or run.trigger.slot, now
