@@ -3,15 +3,16 @@
 import asyncio
 import os
 import time
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from craftd.core.errors import CraftError
+from craftd.core.repo import Repo
 from craftd.core.text import listed
 from craftd.core.workspace import Action, Change, Intent, Landing, Workspace
 from craftd.engine.inbox import Inbox
-from craftd.engine.review.checkout import finish, land
+from craftd.engine.review.checkout import Stuck, finish, land
 from craftd.engine.review.landing import is_merged, plan_apply, plan_move, plan_undo, require_unmoved
 from craftd.engine.tasks.catalog import Catalog
 from craftd.engine.threads import Threads
@@ -19,8 +20,20 @@ from craftd.engine.worktrees.base import Base
 from craftd.engine.worktrees.pool import Pool
 from craftd.engine.worktrees.trees import checkout_git, tree_of_files, worktree_git
 from craftd.engine.worktrees.work import commit_work, uncommitted
+from craftd.store.database import LedgerError
 from craftd.store.ledger import Ledger
 from craftd.system.git import operation
+
+LOOK_AGAIN = (
+    0.5,
+    1,
+    1,
+    2,
+    2,
+    5,
+    10,
+    30,
+)  # seconds; nothing announces that a lock has gone or that a disk has room
 
 
 class Standing(NamedTuple):
@@ -44,6 +57,7 @@ class Desk:
         self._catalog = catalog
         self._threads = threads
         self._pool = pool
+        self._retry: asyncio.Task[None] | None = None
         self.lock = asyncio.Lock()
 
     def holding(self, thread: str | None) -> AbstractAsyncContextManager[object]:
@@ -153,6 +167,7 @@ class Desk:
             changes = self.changes_of(action)
             if not changes or not self._ledger.actions.get(action.id):
                 raise CraftError("That has been undone already.")
+            self._require_settled(action.repo)
             if action.landing:
                 landing = await plan_undo(action.repo, action.landing, listed([it.title for it in changes]))
                 await self._carry_out(Intent(action, landing, undo=True))
@@ -163,13 +178,19 @@ class Desk:
     def changes_of(self, action: Action) -> list[Change]:
         return list(filter(None, map(self._ledger.changes.get, action.changes)))
 
-    async def recover(self) -> None:
-        for intent in self._ledger.intents.list():
-            try:
-                await self._carry_out(intent, begun=True)
-            except (CraftError, OSError) as error:
-                text = f"An interrupted apply could not be finished, and is left for the next start: {error}"
-                self._inbox.alert(f"landing {intent.action.id}", text, str(intent.action.repo.path))
+    async def recover(self, tries: int = 0) -> None:
+        """Finish the landings that were cut short. One that cannot be finished yet is tried until it can."""
+        async with self.lock:
+            for intent in self._ledger.intents.list():
+                key, repo = f"landing {intent.action.id}", intent.action.repo
+                try:
+                    await self._finish(intent)
+                    self._inbox.withdraw(key)
+                except (CraftError, OSError) as error:
+                    self._recover_later(tries)
+                    with suppress(LedgerError):
+                        if not self._ledger.notices.get(key):
+                            self._inbox.alert(key, f"{_half_done(repo)} {error}", str(repo.path))
 
     async def gather(self, change: Change) -> None:
         """Bring onto the branch whatever the user has added."""
@@ -186,23 +207,48 @@ class Desk:
             change.tip = tip
             self._ledger.changes.put(change)
 
-    async def _carry_out(self, intent: Intent, *, begun: bool = False) -> None:
-        action, landing = intent.action, intent.landing
+    async def _carry_out(self, intent: Intent) -> None:
+        action, intents = intent.action, self._ledger.intents
         with self._ledger.transaction(durable=True):
-            self._ledger.intents.put(intent)
-        async with self._catalog.agent_writing(action.repo, [edit.path for edit in landing.edits]):
-            if begun:
-                landed = await finish(action.repo, landing)
-            else:
+            intents.put(intent)
+        try:
+            async with self._writing(intent):
                 try:
-                    await land(action.repo, landing, "undo" if intent.undo else "apply")
-                except (CraftError, OSError):
-                    self._ledger.intents.delete(action.id)
+                    await land(action.repo, intent.landing, "undo" if intent.undo else "apply")
+                except (CraftError, OSError) as error:
+                    if not isinstance(error, Stuck):
+                        intents.delete(action.id)
                     raise
-                landed = True
-        if landed:
-            await (self._reopen if intent.undo else self._close)(self.changes_of(action), action)
-        self._ledger.intents.delete(action.id)
+            await self._conclude(intent)
+        except (CraftError, OSError) as error:
+            if not intents.get(action.id):
+                raise
+            self._recover_later()
+            raise CraftError(_half_done(action.repo), str(error)) from error
+
+    async def _finish(self, intent: Intent) -> None:
+        async with self._writing(intent):
+            wanted = str(intent.action.repo.path) in self._catalog.shelves
+            landed = wanted and await finish(intent.action.repo, intent.landing)
+        await self._conclude(intent) if landed else self._ledger.intents.delete(intent.action.id)
+
+    def _writing(self, intent: Intent) -> AbstractAsyncContextManager[None]:
+        return self._catalog.agent_writing(intent.action.repo, [edit.path for edit in intent.landing.edits])
+
+    async def _conclude(self, intent: Intent) -> None:
+        await (self._reopen if intent.undo else self._close)(self.changes_of(intent.action), intent.action)
+
+    def _recover_later(self, tries: int = 0) -> None:
+        async def later() -> None:
+            await asyncio.sleep(LOOK_AGAIN[min(tries, len(LOOK_AGAIN) - 1)])
+            self._retry = None
+            await self.recover(tries + 1)
+
+        self._retry = self._retry or asyncio.create_task(later())
+
+    def _require_settled(self, repo: Repo) -> None:
+        if any(it.action.repo.top == repo.top for it in self._ledger.intents.list()):
+            raise CraftError(_half_done(repo), "`craftd inbox` says what is in the way.")
 
     async def _close(self, changes: list[Change], action: Action) -> None:
         pool, git = self._pool, checkout_git(action.repo)
@@ -248,6 +294,7 @@ class Desk:
             raise CraftError(
                 f"Change {change.id} is {change.state} already.", f"`craftd undo {change.id}` brings it back."
             )
+        self._require_settled(change.repo)
         if busy := [run for run in self._threads.open_runs(change.thread) if run.stage != "claimed"]:
             raise CraftError(f"Run {busy[0].id} is still at work on it.", "Wait for it, or cancel it.")
         return change
@@ -258,6 +305,10 @@ class Desk:
 
     async def _tip(self, change: Change) -> str:
         return await checkout_git(change.repo).commit_of(f"refs/heads/{change.branch}") or change.tip
+
+
+def _half_done(repo: Repo) -> str:
+    return f"An apply or undo in {repo.top} was cut short. craftd will finish it as soon as it can."
 
 
 def _lost(change: Change) -> CraftError:
