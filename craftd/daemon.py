@@ -17,6 +17,7 @@ from craftd.engine.job import Engine
 from craftd.gateways.api import methods
 from craftd.gateways.connections import Connections, Site
 from craftd.gateways.notifications import Notifications
+from craftd.store import damage
 from craftd.system.files import try_lock
 from craftd.system.paths import Paths
 from craftd.system.ready import tell_systemd
@@ -53,10 +54,14 @@ async def serve(paths: Paths, *, detach: bool) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with AsyncExitStack() as stack:
+        lost = damage.inspect(paths.state / "craftd.db")
         engine, dispatcher, server, watcher, chores = parts = assemble(stack, Engine.open(paths))
         notifications = Notifications(engine, dispatcher, watcher)
         stack.push_async_callback(notifications.close)
 
+        if lost:
+            log.warning("%s", lost)
+            engine.inbox.alert(lost, lost)
         await engine.catalog.open()
         Discovery(engine.catalog, watcher)
         await _recover(engine, dispatcher)

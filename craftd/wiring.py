@@ -37,6 +37,7 @@ def assemble(stack: AsyncExitStack, engine: Engine) -> Parts:
     use_pidfds()
     stack.callback(engine.ledger.close)
     dispatcher, server = Dispatcher(engine), Server(engine.paths.socket)
+    stack.callback(dispatcher.sign_off)
     stack.push_async_callback(server.close)
     stack.push_async_callback(dispatcher.stop)
     watcher, chores, awake = Watcher(lambda text: _warn(engine, text)), Chores(), StayAwake()
@@ -65,6 +66,7 @@ def start_logging(paths: Paths, *, to_terminal: bool) -> None:
     handlers: list[logging.Handler] = [file, logging.StreamHandler()] if to_terminal else [file]
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
     log.setLevel(logging.INFO)
+    logging.raiseExceptions = False  # a full disk would turn each line into a traceback
 
 
 def forget_the_caller() -> None:

@@ -1,6 +1,7 @@
 """Give each claimed run its job, and see the jobs through a stop or a crash."""
 
 import asyncio
+import contextlib
 import logging
 import time
 from collections import deque
@@ -8,10 +9,13 @@ from typing import NamedTuple
 
 from craftd.core.run import Over, Run
 from craftd.core.signal import Signal
+from craftd.core.state import Started
 from craftd.core.task import TaskId
 from craftd.engine.job import Engine, Job
 from craftd.engine.life import live
 from craftd.engine.steps.close import count_interruption
+from craftd.store.database import LedgerError
+from craftd.system.marks import FAMILY
 from craftd.system.process import Tree, end_tree
 
 log = logging.getLogger(__name__)
@@ -43,17 +47,26 @@ class Dispatcher:
         return [active.job.run for active in self._active.values()]
 
     async def end_leftovers(self) -> None:
-        """End the programs of a daemon that died."""
+        """End the programs of a daemon that died, then its gits and whatever it had no time to record."""
         table = self._engine.ledger.processes
-        await asyncio.gather(*(end_tree(Tree(it.mark, it.pid, it.born)) for it in table.list()))
-        table.clear()
+        for shelf in ("", "daemon"):
+            await asyncio.gather(*(end_tree(Tree(it.mark, it.pid, it.born)) for it in table.list(shelf)))
+            table.clear(shelf)
+        table.put(Started(FAMILY, pid=0, born=0))
+
+    def sign_off(self) -> None:
+        """After a clean stop, the next daemon need not look through every process."""
+        with contextlib.suppress(LedgerError):
+            self._engine.ledger.processes.delete(FAMILY)
 
     def recover(self) -> None:
         # Those that had started go first, to get their lanes back.
         for run in sorted(self._engine.claims.recover(), key=lambda run: run.stage == "claimed"):
             run.backing_off = False
             job = self._launch(run)
-            job.workspace = self._engine.ledger.workspaces.get(run.workspace)
+            place = self._engine.ledger.workspaces.get(run.workspace)
+            # A run that was closing may have given its worktree back, and another may have taken it.
+            job.workspace = place if place and place.owner in (run.id, run.change or run.id) else None
             if run.stage == "closing":
                 job.stop(Over(run.outcome or "succeeded", ""))
             elif run.stage != "claimed" and not (job.task.is_agent and count_interruption(job)):
@@ -110,6 +123,8 @@ class Dispatcher:
         run = job.run
         try:
             await live(job)
+        except (Over, LedgerError) as error:
+            log.error("Run %s is left for the next start to recover: %s", run.id, error)
         except Exception:
             log.exception("Run %s could not be closed. The next start will recover it.", run.id)
         finally:

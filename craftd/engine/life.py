@@ -10,6 +10,7 @@ from craftd.engine.goals.turn import assess, end_turn
 from craftd.engine.job import Job
 from craftd.engine.steps.admit import admit, wait_to_retry
 from craftd.engine.steps.close import close, leave_no_markers, save_work, suspend
+from craftd.engine.steps.insist import insist
 from craftd.engine.steps.prepare import prepare
 from craftd.engine.steps.record import record
 from craftd.engine.steps.verify import verify_or_send_back
@@ -25,8 +26,8 @@ async def live(job: Job) -> None:
     await leave_no_markers(job)
     await end_turn(job)
     await notice_a_merge(job)
-    await close(job, outcome)
-    await record(job)
+    await insist(job, lambda job: close(job, outcome))
+    await insist(job, record)
 
 
 async def _attempt(job: Job) -> None:

@@ -1,8 +1,10 @@
 """The SQLite file: opening it safely, transactions, and tables of typed records."""
 
+import copy
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -13,6 +15,10 @@ from craftd.store.schema import MIGRATIONS
 
 T = TypeVar("T")
 
+RETRY = 2.0  # seconds before what the ledger refused is tried again
+
+DAMAGED = "It was left as it is. Restore it from a backup, or move it aside to start with no history."
+
 _ENCODER = msgspec.json.Encoder(enc_hook=str)
 
 
@@ -20,25 +26,35 @@ def encode(value: object) -> bytes:
     return _ENCODER.encode(value)
 
 
-def decoder(kind: type[T]) -> Callable[[bytes], T]:
-    return msgspec.json.Decoder(kind, dec_hook=lambda wanted, text: wanted(text)).decode
-
-
 class LedgerError(CraftError):
     pass
+
+
+def cannot_open(path: Path, error: Exception) -> LedgerError:
+    return LedgerError(f"The ledger {path} cannot be opened: {error}.", DAMAGED)
 
 
 class Database:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._after: list[Callable[[], object]] = []
+        self._undo: list[Callable[[], object]] = []
         try:
             self._connection = _open(path)
         except sqlite3.DatabaseError as error:
-            raise LedgerError(
-                f"The ledger {path} cannot be opened: {error}.",
-                "It was left as it is. Restore it from a backup, or move it aside to start with no history.",
-            ) from error
+            raise cannot_open(path, error) from error
+
+    def decoder(self, kind: type[T]) -> Callable[[bytes], T]:
+        decode = msgspec.json.Decoder(kind, dec_hook=lambda wanted, text: wanted(text)).decode
+
+        def read(body: bytes) -> T:
+            try:
+                return decode(body)
+            except (msgspec.DecodeError, UnicodeError, TypeError) as error:
+                what = f"a damaged {kind.__name__.lower()} record: {error}"
+                raise LedgerError(f"The ledger {self._path} has {what}.", DAMAGED) from error
+
+        return read
 
     def query(self, sql: str, *values: object) -> list[Any]:
         try:
@@ -58,8 +74,11 @@ class Database:
             self.query("BEGIN IMMEDIATE")
             yield
             self.query("COMMIT")
+            self._undo.clear()
         finally:
             committed, self._after = self._after, []
+            while self._undo:
+                self._undo.pop()()
             self._connection.rollback()
             if durable:
                 self.query("PRAGMA synchronous = NORMAL")
@@ -72,6 +91,16 @@ class Database:
             self._after.append(callback)
         else:
             callback()
+
+    def unless_stored(self, callback: Callable[[], object]) -> None:
+        """Take back a change in memory if the transaction under way is rolled back."""
+        if self._connection.in_transaction:
+            self._undo.append(callback)
+
+    def guard(self, record: msgspec.Struct) -> None:
+        """Roll a shared record back with the transaction, or a second try would count things twice."""
+        for name, value in msgspec.structs.asdict(copy.deepcopy(record)).items():
+            self.unless_stored(partial(setattr, record, name, value))
 
     def close(self) -> None:
         self._connection.close()
@@ -90,7 +119,7 @@ class Table(Generic[T]):
     ) -> None:
         self._query = database.query
         self._name = name
-        self._decode = decoder(kind)
+        self._decode = database.decoder(kind)
         self._key = key
         self._shelf = shelf
 

@@ -2,15 +2,15 @@
 
 import bisect
 import os
+from functools import partial
 
 from msgspec import structs
 
 from craftd.core.run import Run, Status, Usage
 from craftd.core.signal import Signal
 from craftd.core.task import TaskId
-from craftd.store.database import Database, decoder, encode
+from craftd.store.database import Database, encode
 
-_decode = decoder(Run)
 _SUMS = "TOTAL(input), TOTAL(output), TOTAL(cache_write), TOTAL(cache_read), TOTAL(cost)"
 
 
@@ -22,6 +22,8 @@ class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._query = database.query
+        self._decode = database.decoder(Run)
+        self._owed: dict[str, Usage] = {}
         self.saved = Signal[[Run]]()
 
     def new_id(self) -> str:
@@ -74,7 +76,16 @@ class Runs:
         return dict(self._query(f"SELECT status, SUM({slots}) FROM runs WHERE seq >= ? GROUP BY 1", first))
 
     def charge(self, run: Run, usage: Usage, now: float) -> None:
+        """Spend that cannot be written now is written with the run's next charge, or by `settle`."""
+        self._owed[run.id] = self._owed.get(run.id, Usage()) + usage
+        self.settle(run, now)
+
+    def settle(self, run: Run, now: float) -> None:
+        if not (usage := self._owed.get(run.id)):
+            return
         with self._database.transaction():
+            self._database.unless_stored(partial(setattr, run, "usage", run.usage))
+            self._database.once_stored(lambda: self._owed.pop(run.id))
             values = (
                 now,
                 run.id,
@@ -108,4 +119,4 @@ class Runs:
         ]
 
     def _select(self, clause: str, *values: object) -> list[Run]:
-        return [_decode(body) for (body,) in self._query(f"SELECT body FROM runs {clause}", *values)]
+        return [self._decode(body) for (body,) in self._query(f"SELECT body FROM runs {clause}", *values)]

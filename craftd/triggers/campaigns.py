@@ -1,6 +1,7 @@
 """Start each campaign's next chore or steps, the moment that there is room."""
 
 import asyncio
+import logging
 import time
 
 from craftd.core.campaign import Campaign
@@ -8,7 +9,10 @@ from craftd.core.errors import CraftError
 from craftd.core.run import Run
 from craftd.core.task import Task
 from craftd.engine.job import Engine
+from craftd.store.database import RETRY, LedgerError
 from craftd.system.clock import Alarm
+
+log = logging.getLogger(__name__)
 
 
 class Campaigns:
@@ -39,11 +43,20 @@ class Campaigns:
             self._alarm.set(pause.until if pause and self._office.open else None)
             for campaign in list(self._office.open.values()):
                 try:
-                    self._follow_review(campaign)
-                    if campaign.status in ("running", "verifying") and not pause:
-                        await self._advance(campaign)
-                except (CraftError, OSError) as error:
-                    self._pause(campaign, str(error))
+                    await self._tend(campaign, paused=bool(pause))
+                except LedgerError as error:
+                    log.error("Campaign %s: %s", campaign.id, error)
+                    self._alarm.set(time.time() + RETRY)
+
+    async def _tend(self, campaign: Campaign, *, paused: bool) -> None:
+        try:
+            self._follow_review(campaign)
+            if campaign.status in ("running", "verifying") and not paused:
+                await self._advance(campaign)
+        except LedgerError:
+            raise
+        except (CraftError, OSError) as error:
+            self._pause(campaign, str(error))
 
     async def _advance(self, campaign: Campaign) -> None:
         office = self._office

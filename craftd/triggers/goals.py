@@ -1,6 +1,7 @@
 """Give each goal its next turn when its thread is idle and its wait is over."""
 
 import asyncio
+import logging
 import time
 from datetime import datetime, timedelta
 from typing import Any
@@ -16,10 +17,13 @@ from craftd.core.turn import Wait
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.steps.budget import spent_today
+from craftd.store.database import RETRY, LedgerError
 from craftd.store.sidecars import SUFFIX
 from craftd.system.clock import Alarm
 from craftd.system.watch import Watch, Watcher
 from craftd.triggers.events import Events
+
+log = logging.getLogger(__name__)
 
 LONGEST_POLL = 300.0
 SAVE_TIME = 0.2  # seconds for an editor to finish writing
@@ -67,6 +71,13 @@ class Goals:
 
     def _look(self) -> None:
         self._pending = None
+        try:
+            self._pursue_all()
+        except LedgerError as error:
+            log.error("%s", error)
+            self._alarm.set(time.time() + RETRY)
+
+    def _pursue_all(self) -> None:
         for run in self._dispatcher.runs():
             self._call_off_if_unwanted(run)
         goals = list(self._board.open.values())
@@ -186,6 +197,10 @@ class Goals:
 
     def _take_in_edits(self) -> None:
         self._reading = None
-        for goal in list(self._board.open.values()):
-            if self._board.is_edited(goal):
-                self._board.save(goal)
+        try:
+            for goal in list(self._board.open.values()):
+                if self._board.is_edited(goal):
+                    self._board.save(goal)
+        except LedgerError as error:
+            log.error("%s", error)
+            self._reading = asyncio.get_running_loop().call_later(RETRY, self._take_in_edits)

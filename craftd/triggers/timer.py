@@ -4,14 +4,12 @@ import logging
 import time
 
 from craftd.engine.job import Engine
-from craftd.store.database import LedgerError
+from craftd.store.database import RETRY, LedgerError
 from craftd.system.clock import ZONE_FILE, Alarm
 from craftd.system.watch import Watcher
 from craftd.triggers.timetable import Timetable
 
 log = logging.getLogger(__name__)
-
-RETRY = 5.0
 
 
 class Timer:

@@ -1,8 +1,10 @@
 """The campaigns: their stored state, their folders, and the runs that they are made of."""
 
 import asyncio
+import contextlib
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -168,6 +170,7 @@ class Office:
         elif thread:
             text = ""
         with self._ledger.transaction():
+            self._ledger.unless_stored(partial(campaign.steps.update, {step.id: structs.replace(progress)}))
             run = self._claim(
                 campaign,
                 spec if "retries" in step.options or not step.run else structs.replace(spec, retries=0),
@@ -190,6 +193,7 @@ class Office:
         campaign, duty = self.of(run.spec), run.duty
         if not campaign or not duty:
             return
+        self._ledger.guard(campaign)
         before, limit = campaign.status, self.spent_out(campaign)
         if duty.step:
             after_step(campaign, duty.step, run, out_of_budget=bool(limit) and run.status == "cancelled")
@@ -197,7 +201,8 @@ class Office:
             self._take_plan(campaign, run)
         elif duty.chore:
             after_chore(campaign, duty.chore, run)
-            (self.folder(campaign.id) / "report.md").write_text("\n\n".join(campaign.report) + "\n")
+            with contextlib.suppress(OSError):  # only a copy, which must not keep the outcome from the ledger
+                (self.folder(campaign.id) / "report.md").write_text("\n\n".join(campaign.report) + "\n")
         if campaign.status != before and campaign.status == "review":
             self._offer(campaign, run)
         elif campaign.status != before and campaign.status in ("planned", "paused"):

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
@@ -85,8 +86,10 @@ class Board:
     def take_in(self, run: Run) -> None:
         """Inside the transaction that stores a run's outcome."""
         for asker in [goal for goal in self.open.values() if run.id in goal.awaited]:
+            self._ledger.guard(asker)
             self._answer(asker, run)
         if goal := self.of_run(run):
+            self._ledger.guard(goal)
             if not goal.finished and self.is_edited(goal):  # a save of a moment ago may undo a claim
                 self.save(goal)
             before = goal.status
@@ -154,12 +157,14 @@ class Board:
                 goal.status, goal.reason = "paused", str(error)
                 self._inbox.alert(f"goal {goal.thread}", f"A goal is paused: {error}", goal.repo)
         with self._ledger.transaction():
+            self._ledger.unless_stored(partial(setattr, goal, "revision", goal.revision))
             if readable:
                 self._write(goal, sidecar)
             self._ledger.goals.put(goal)
         self.open[goal.thread] = goal
         if goal.finished:
             del self.open[goal.thread]
+            self._ledger.unless_stored(lambda: self.open.setdefault(goal.thread, goal))
         self._ledger.once_stored(lambda: self.changed.emit(goal))
 
     def is_edited(self, goal: Goal) -> bool:
@@ -219,11 +224,16 @@ class Board:
             "seconds": round(goal.seconds),
             "reason": goal.reason,
         }
-        try:
-            sidecar.write(content, usage)
-        except OSError as error:  # it is only a mirror
-            log.warning("Could not write %s: %s", sidecar.path, error)
+        # A sidecar that ran ahead of the ledger would be taken for a hand edit.
+        self._ledger.once_stored(lambda: _mirror(sidecar, content, usage))
 
     def _written(self, goal: Goal, revision: int) -> Editable | None:
         written = self._ledger.sidecars.get((goal.id, revision))
         return written.content if written else None
+
+
+def _mirror(sidecar: Sidecar, content: Editable, usage: dict[str, object]) -> None:
+    try:
+        sidecar.write(content, usage)
+    except OSError as error:
+        log.warning("Could not write %s: %s", sidecar.path, error)

@@ -13,6 +13,7 @@ from craftd.core.wording import commands_of
 from craftd.engine.job import Job
 from craftd.engine.steps.briefing import briefing
 from craftd.engine.steps.close import keep_work_so_far
+from craftd.store.database import LedgerError
 from craftd.system.clock import zone_named
 
 LONGEST_BACKOFF = 1800.0
@@ -37,6 +38,8 @@ async def wait_to_retry(job: Job, fault: Over) -> Over | None:
         await job.idle(reason, job.engine.back_online, awake=delay)
     except Over as stopped:
         return stopped
+    except LedgerError:
+        return fault
     finally:
         run.backing_off = False
     return None

@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from functools import partial
 
 from craftd.core.errors import CraftError
 from craftd.core.run import Over
@@ -14,7 +15,9 @@ from craftd.engine.turns.hooks import hooks_of
 from craftd.engine.worktrees.merge import give_up_merge
 from craftd.engine.worktrees.trees import checkout_git, patch_digest
 from craftd.engine.worktrees.work import commit_work, note_leftovers
+from craftd.store.database import LedgerError
 from craftd.system.files import remove_if_empty
+from craftd.system.git import Git
 
 INTERRUPTIONS = 3
 
@@ -71,9 +74,13 @@ async def close(job: Job, outcome: Over) -> None:
     if run.workspace and workspace:
         try:
             await (_close_worktree if workspace.kind == "worktree" else _close_folder)(job, workspace)
+        except LedgerError:
+            raise  # the work must not be left where nothing points to it, so this is tried again
         except (CraftError, OSError) as error:
             _fail(job, str(error))
-    elif run.branch:
+            if workspace.kind == "worktree" and run.branch and workspace.owner == run.id:
+                _offer_as_it_is(job, workspace, run.branch, str(error))
+    elif run.branch and not run.change:
         await job.engine.pool.delete_branch(job.repo, run.branch)
         run.branch = None
     if run.question:
@@ -99,7 +106,7 @@ async def tear_down(job: Job, workspace: Workspace) -> None:
 async def _wind_down(job: Job, workspace: Workspace) -> None:
     run, pool = job.run, job.engine.pool
     has_worked = run.stage != "preparing"
-    _mark_closing(job)
+    _mark_closing(job, workspace)
     if job.task.is_agent and has_worked and workspace.cwd.is_dir():
         with job.unstopped(), contextlib.suppress(CraftError):
             await (await hooks_of(job)).after_run()
@@ -125,14 +132,13 @@ async def _close_worktree(job: Job, workspace: Workspace) -> None:
         try:
             await save_work(job)
         except (CraftError, OSError) as error:
-            if workspace.path.is_dir():
-                pool.pin(workspace, str(error))
+            workspace.pinned = str(error) if workspace.path.is_dir() else workspace.pinned
             _fail(job, f"{error}\nThe worktree is kept: {workspace.path}" if workspace.pinned else str(error))
     job.has_run_commands = not prepared
     await _wind_down(job, workspace)
     if job.has_run_commands and not workspace.pinned and workspace.exists:
         await note_leftovers(workspace)
-    tip = await git.commit_of(f"refs/heads/{run.branch}") if run.branch else None
+    tip = await _tip(git, run.branch) if run.branch else None
     if run.branch and (workspace.pinned or (tip not in (None, run.base) and not run.merged)):
         patch = await patch_digest(git, workspace.base, tip) if tip and not workspace.pinned else ""
         if not (twin := tip and await twin_of(job, workspace.base, tip, patch)):
@@ -146,6 +152,18 @@ async def _close_worktree(job: Job, workspace: Workspace) -> None:
     job.engine.ledger.changes.delete(run.change)  # its thread has taken all of it back
     run.branch = run.workspace = run.change = None
     return None
+
+
+async def _tip(git: Git, branch: str) -> str | None:
+    """A repo that cannot be read raises: that does not mean that there is no work."""
+    return await git("for-each-ref", "--format=%(objectname)", f"refs/heads/{branch}") or None
+
+
+def _offer_as_it_is(job: Job, workspace: Workspace, branch: str, why: str) -> None:
+    """Git cannot say what the run left, so its branch and its worktree both wait for the user."""
+    if job.run.facts.begun or job.run.change or not job.task.is_agent:
+        workspace.pinned = why
+        _offer(job, workspace, branch, workspace.base, "", "")
 
 
 def _offer(job: Job, workspace: Workspace, branch: str, tip: str, patch: str, home: str) -> None:
@@ -174,8 +192,9 @@ def _offer(job: Job, workspace: Workspace, branch: str, tip: str, patch: str, ho
     if run.verified:
         change.verdict, change.verified = run.verification, run.verified
     change.tip, change.patch, change.workspace = tip, patch, workspace.id
-    workspace.owner, workspace.used = change.id, time.time()
     with ledger.transaction():
+        ledger.unless_stored(partial(setattr, workspace, "owner", workspace.owner))
+        workspace.owner, workspace.used = change.id, time.time()
         ledger.changes.put(change)
         ledger.workspaces.put(workspace)
         if run.thread:
@@ -184,9 +203,14 @@ def _offer(job: Job, workspace: Workspace, branch: str, tip: str, patch: str, ho
         job.save()
 
 
-def _mark_closing(job: Job) -> None:
-    job.run.stage = "closing"
-    job.save()
+def _mark_closing(job: Job, workspace: Workspace) -> None:
+    run, ledger = job.run, job.engine.ledger
+    with ledger.transaction():
+        ledger.unless_stored(partial(setattr, run, "stage", run.stage))
+        run.stage = "closing"
+        if workspace.pinned:
+            ledger.workspaces.put(workspace)
+        job.save()
 
 
 def _fail(job: Job, why: str) -> None:

@@ -1,8 +1,7 @@
 """Store a run's outcome together with whatever the user must hear of it."""
 
-import asyncio
-import logging
 import time
+from functools import partial
 
 from msgspec import structs
 
@@ -11,25 +10,19 @@ from craftd.core.state import Memo, NoticeKind, Pause, notice_of
 from craftd.core.task import TaskId
 from craftd.core.text import first_line, printable
 from craftd.engine.job import Engine, Job
-from craftd.store.database import LedgerError
-
-log = logging.getLogger(__name__)
 
 FAILURES_TO_PAUSE = 5
 
 
 async def record(job: Job) -> None:
-    run = job.run
+    run, ledger = job.run, job.engine.ledger
     run.next_prompt, run.finished = "", time.time()
     run.error = run.error and printable(run.error)
     job.log.close()
-    while True:
-        try:
-            with job.engine.ledger.transaction():
-                return _store(job)
-        except LedgerError as error:  # most likely a full disk, and the outcome must not be lost to it
-            log.error("Run %s: %s", run.id, error)
-            await job.wait(asyncio.get_running_loop().create_future(), timeout=5)
+    ledger.runs.settle(run, time.time())
+    with ledger.transaction():
+        ledger.unless_stored(partial(setattr, run, "status", run.status))
+        _store(job)
 
 
 def resume(engine: Engine, task: TaskId | None) -> None:

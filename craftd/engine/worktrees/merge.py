@@ -9,6 +9,7 @@ from craftd.core.errors import CraftError
 from craftd.core.text import listed
 from craftd.core.workspace import Workspace
 from craftd.engine.worktrees.trees import worktree_git
+from craftd.system.files import write_atomically
 from craftd.system.git import Git, GitError
 
 _MARKER = re.compile(rb"^(<{7}|>{7}) [0-9a-f]{40}", re.MULTILINE)
@@ -48,7 +49,7 @@ def pending_merge(workspace: Workspace) -> Merge | None:
 
 def save_merge(workspace: Workspace, merge: Merge | None) -> None:
     if file := _file(workspace):
-        file.write_bytes(msgspec.json.encode(merge)) if merge else file.unlink(missing_ok=True)
+        write_atomically(file, msgspec.json.encode(merge)) if merge else file.unlink(missing_ok=True)
 
 
 async def unresolved(workspace: Workspace, merge: Merge) -> str:

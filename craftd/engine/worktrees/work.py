@@ -17,13 +17,13 @@ from craftd.engine.worktrees.trees import (
     tree_of_files,
     worktree_git,
 )
-from craftd.system.files import signature
+from craftd.system.files import signature, write_atomically
 
 PRIVATE = "private"  # in place of a signature: never committed, even when edited
 
 
 def forget_leftovers(workspace: Workspace, private: Iterable[str]) -> None:
-    _leftovers_file(workspace).write_text(json.dumps(dict.fromkeys(private, PRIVATE)))
+    write_atomically(_leftovers_file(workspace), json.dumps(dict.fromkeys(private, PRIVATE)).encode())
 
 
 async def note_leftovers(workspace: Workspace) -> None:
@@ -32,7 +32,7 @@ async def note_leftovers(workspace: Workspace) -> None:
     found = {path: signature(workspace.path / path) for path in await _dirty(workspace)}
     # These must stay out even if a turn rewrites .gitignore.
     private |= dict.fromkeys(await ignored_paths(worktree_git(workspace)), PRIVATE)
-    _leftovers_file(workspace).write_text(json.dumps(found | private))
+    write_atomically(_leftovers_file(workspace), json.dumps(found | private).encode())
 
 
 async def uncommitted(workspace: Workspace) -> list[str]:
