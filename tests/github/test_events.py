@@ -154,7 +154,7 @@ def test_a_webhook_alone_starts_an_agent_on_a_branch_and_only_shows_it_a_fork(cr
     assert github.requests == []
 
 
-def test_checks_that_keep_failing_on_a_tasks_own_branches_stop_it(craftd, github):
+def test_checks_that_keep_failing_on_a_tasks_branches_stop_it_and_a_goal_can_wait_for_an_event(craftd, github):
     sender = Sender(craftd, {"github": {"signature": "HOOK"}})
     github.connect(craftd, poll="1h")
     people = Activity(github.host(craftd.project(fix=task(run="true", on="github:workflow_run"))))
@@ -165,6 +165,14 @@ def test_checks_that_keep_failing_on_a_tasks_own_branches_stop_it(craftd, github
         branch, statuses = f"craft/fix/{run['id']}", [*statuses, run["status"]]
 
     assert statuses == ["succeeded"] * 4 + ["skipped"]
+
+    craftd.agent('echo "$prompt"; craftd tool wait --event github:issues', sandbox=False)
+    thread = craftd.call("goal.set", objective="Fix what is reported.", cwd=str(craftd.repo))["thread"]
+    until(lambda: craftd.call("goal.show", thread=thread)["status"] == "waiting")
+    for login in ("stranger", "member"):
+        sender.as_github(*people.open_issue(login, f"From a {login}"))
+    told = until(lambda: [it["summary"] for it in craftd.runs() if "From a" in (it["summary"] or "")])[0]
+    assert "From a member" in told and "stranger" not in told
 
 
 def test_every_event_reads_the_same_polled_as_pushed(github, tmp_path):
