@@ -13,6 +13,7 @@ from craftd.core.wording import commands_of
 from craftd.engine.job import Job
 from craftd.engine.steps.briefing import briefing
 from craftd.engine.steps.close import keep_work_so_far
+from craftd.engine.steps.posts import check_post, steer_with_post
 from craftd.store.database import LedgerError
 from craftd.system.clock import zone_named
 
@@ -85,6 +86,8 @@ async def _admit_again(job: Job) -> None:
 
 
 async def _approved_task(job: Job) -> Task:
+    if job.run.trigger.kind == "post":
+        check_post(job)
     if job.run.spec:
         return job.run.spec  # work that comes from no file brings its own
     await job.engine.catalog.settled(job.run.repo)
@@ -107,6 +110,8 @@ async def _join_thread(job: Job, task: Task) -> None:
 async def _hand_to_a_busy_thread(job: Job) -> None:
     """An event for a bound task reaches the turn under way, unless a gate or a command must come first."""
     run, threads = job.run, job.engine.threads
+    if run.trigger.kind == "post":
+        await steer_with_post(job)
     if run.spec or not run.trigger.is_event:
         return
     task = await _approved_task(job)
