@@ -5,6 +5,7 @@ may be listening.
 """
 
 import hmac
+import re
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
@@ -24,6 +25,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+# Any port, since a tunnel may end on another. No name that somebody else could point here.
+LOOPBACK = re.compile(r"http://(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 # The empty frame holds nothing of the user's, and a link to evidence carries its own signature.
 TOKENLESS = ("/static/", "/evidence/")
 
@@ -63,9 +66,9 @@ class Guard:
             note_use()
 
     def _is_from_here(self, headers: Headers, method: str, path: str) -> bool:
-        origin = self._address.origin
+        origin = f"http://{headers.get('host')}"
         return (
-            f"http://{headers.get('host')}" == origin
+            LOOPBACK.fullmatch(origin) is not None
             and headers.get("origin", origin if method == "GET" else "") == origin
             # The way in is from a file, which counts as another site.
             and (path == "/" or headers.get("sec-fetch-site", "none") in ("same-origin", "none"))

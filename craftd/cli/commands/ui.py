@@ -1,3 +1,6 @@
+import getpass
+import os
+import socket
 from urllib.parse import quote
 
 import click
@@ -22,8 +25,14 @@ def main(run: str, no_open: bool, stop: bool) -> None:
     page = f"/runs/{quote(client.call('run.show', run=run, cwd=here())['id'])}" if run else "/"
     address = launch.start()
     link = address.link(page)
-    opened = not no_open and open_file(launch.doorway(link))
+    remote = "SSH_CONNECTION" in os.environ
+    opened = not (no_open or remote) and open_file(launch.doorway(link))
     said = "Opened in your browser. If nothing shows, use" if opened else "Open"
+    if remote:
+        host = f"{getpass.getuser()}@{socket.gethostname()}"
+        said = (
+            f"On your own machine, run `ssh -N -L {address.port}:127.0.0.1:{address.port} {host}`.\nThen open"
+        )
     return output.answer(
         {"url": link, "pid": address.pid, "opened": opened}, f"{said} this link, and keep it private:\n{link}"
     )
