@@ -48,10 +48,14 @@ def literal(text: str) -> str:
     return re.sub(_BRACES, r"\\\g<0>", text)
 
 
+def inputs_named(template: str) -> list[str]:
+    names = (match[1] for match in _VARIABLE.finditer(template))
+    return [name.removeprefix("input.") for name in names if name.startswith("input.")]
+
+
 def require_inputs(template: str, inputs: Mapping[str, str]) -> None:
-    for match in _VARIABLE.finditer(template):
-        group, _, name = match[1].partition(".")
-        if group == "input" and name not in inputs:
+    for name in inputs_named(template):
+        if name not in inputs:
             raise CraftError(f"The prompt needs the input {name}.", f"Run it with --input {name}=VALUE.")
 
 
