@@ -22,6 +22,7 @@ from craftd.system.files import try_lock
 from craftd.system.paths import Paths
 from craftd.system.ready import tell_systemd
 from craftd.triggers.discovery import Discovery
+from craftd.triggers.exports import Exports
 from craftd.triggers.files import Files
 from craftd.triggers.merges import Merges
 from craftd.triggers.timer import Timer
@@ -70,10 +71,13 @@ async def serve(paths: Paths, *, detach: bool) -> None:
         files = Files(engine, dispatcher, watcher)
         stack.callback(files.close)
         stack.callback(Merges(engine, watcher).close)
+        exports = Exports(engine, watcher, chores)
+        stack.callback(exports.close)
         timer = Timer(engine, watcher)
         stack.callback(timer.close)
 
         async def clean() -> None:
+            exports.look_soon()  # a pull may have brought somebody else's workflow
             for line in await housekeeping.clean(engine, time.time()):
                 log.info("%s", line)
 
@@ -84,7 +88,7 @@ async def serve(paths: Paths, *, detach: bool) -> None:
         served = methods(
             engine, dispatcher, timer.timetable, events, files, watcher, connections, stopping.set
         )
-        await server.listen(served)
+        await server.listen(served | {"export.look": exports.look})
         paths.link_socket()
         _announce(detach)
         if systemd and not detach:

@@ -10,7 +10,7 @@ from craftd import __version__
 from craftd.core.errors import CraftError
 
 SECTIONS = {
-    "Get started": ("demo", "add", "new", "import", "check"),
+    "Get started": ("demo", "add", "new", "import", "export", "check"),
     "Run": ("run", "tasks", "upcoming", "why", "runs", "logs", "cancel", "pause", "resume", "emit"),
     "Agents": ("goal", "loop", "campaign", "thread", "answer", "usage", "tool"),
     "Review": ("ui", "inbox", "show", "diff", "open", "apply", "discard", "undo"),

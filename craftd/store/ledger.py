@@ -4,6 +4,7 @@ from pathlib import Path
 
 from craftd.core.campaign import Campaign
 from craftd.core.chat import Mark, Member, Post
+from craftd.core.export import Export
 from craftd.core.goal import Goal
 from craftd.core.notification import Notification, Streak
 from craftd.core.repo import Repo
@@ -33,6 +34,7 @@ class Ledger(Database):
         self.cursors = Table(self, "cursors", Cursor, lambda it: it.task, lambda it: it.task.repo)
         self.receipts = Table(self, "receipts", Receipt, lambda it: (it.source, it.id), lambda it: it.source)
         self.bookmarks = Table(self, "bookmarks", Bookmark, lambda it: (it.repository, it.feed))
+        self.exports = Table(self, "exports", Export, lambda it: it.task, lambda it: it.task.repo)
         self.pauses = Table(self, "pauses", Pause, lambda it: it.task)
         self.memos = Table(self, "memos", Memo, lambda it: it.task)
         self.notices = Table(self, "notices", Notice, lambda it: it.key)

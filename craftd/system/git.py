@@ -129,6 +129,13 @@ class Git:
         return bytes(out)
 
 
+def always_include(settings: Path) -> None:
+    """For craftd's own calls of git, and no other program's."""
+    ENVIRONMENT.update(
+        GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="include.path", GIT_CONFIG_VALUE_0=str(settings)
+    )
+
+
 def forget_inherited_repository() -> None:
     for name in INHERITED:
         os.environ.pop(name, None)

@@ -8,9 +8,12 @@ from collections.abc import AsyncIterator, Collection, Iterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from msgspec import structs
+
 from craftd.config.folder import read_files
 from craftd.config.repos import read_repos, write_repos
 from craftd.core.errors import CraftError
+from craftd.core.export import Export
 from craftd.core.repo import Repo
 from craftd.core.signal import Signal
 from craftd.core.state import Notice
@@ -116,6 +119,7 @@ class Catalog:
                 self._ledger.repos.delete(key)
                 self._ledger.versions.clear(key)
                 self._ledger.approvals.clear(key)
+                self._ledger.exports.clear(key)
                 for notice in self._inbox.notices():
                     if notice.repo == key:
                         self._inbox.withdraw(notice.key)
@@ -125,6 +129,19 @@ class Catalog:
         async with self._locks[key]:
             await self.shelves[key].approve(digests, manual=manual)
             await self._scan(self.shelves[key])
+
+    def note_export(self, task: TaskId, export: Export | None) -> None:
+        if not (shelf := self.shelves.get(task.repo)) or shelf.exports.get(task.name) == export:
+            return
+        if export:
+            self._ledger.exports.put(export)
+            shelf.exports[task.name] = export
+        else:
+            self._ledger.exports.delete(task)
+            del shelf.exports[task.name]
+        if listing := shelf.listings.get(task.name):
+            shelf.listings[task.name] = structs.replace(listing, exported=export.reason if export else "")
+        self.changed.emit(task.repo)
 
     def touch(self, key: str) -> None:
         """Something under this repo's `.craft` may have changed."""

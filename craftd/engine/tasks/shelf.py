@@ -32,12 +32,13 @@ class Listing(Struct, frozen=True):
     invalid: str = ""
     held: tuple[str, ...] = ()  # the files that wait for approval
     manual: tuple[str, ...] = ()  # the files that are approved for runs by hand only
+    exported: str = ""  # that GitHub starts it in this machine's place
 
     @property
     def dormant(self) -> str:
         """Why the task has no triggers on this machine."""
         away = dormant(self.task, socket.gethostname()) if self.task else ""
-        return away or ("it is approved for runs by hand only" if self.manual else "")
+        return away or self.exported or ("it is approved for runs by hand only" if self.manual else "")
 
 
 class Shelf:
@@ -46,6 +47,7 @@ class Shelf:
         self._key = str(repo.path)
         self._ledger = ledger
         self.versions = {version.path: version for version in ledger.versions.list(self._key)}
+        self.exports = {export.task.name: export for export in ledger.exports.list(self._key)}
         self.listings: dict[str, Listing] = {}
         self.problems: list[Problem] = []
         self.unreadable = ""  # why the folder must not be touched from the loop
@@ -128,6 +130,7 @@ class Shelf:
             invalid=trouble or ("" if entry.task else next(errors, "its file has an error")),
             held=tuple(path for path in held if _uses(entry, path)),
             manual=tuple(path for path in sorted({*entry.uses, *scripts}) if self._is_manual(entry, path)),
+            exported=self.exports[entry.name].reason if entry.name in self.exports else "",
         )
 
     def _is_manual(self, entry: Entry, path: str) -> bool:
