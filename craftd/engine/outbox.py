@@ -29,11 +29,14 @@ class Outbox:
         self.regrouped = Signal[[]]()
 
     def keep_for(self, channels: Sequence[str]) -> None:
-        """Keep news for these from now on, and drop what waits for any other."""
+        """Keep news for these from now on, and send to no other."""
         self.channels = {name: self.channels.get(name, NOT_CONNECTED) for name in channels}
+        self.regrouped.emit()
+
+    def drop_strays(self) -> None:
+        """Not done at each change of the config, which an editor may empty for a moment as it saves."""
         for gone in self._table.shelves() - self.channels.keys():
             self._table.clear(gone)
-        self.regrouped.emit()
 
     def out_of_reach(self, channel: str, why: str) -> None:
         """With no reason, it is within reach again."""
@@ -63,14 +66,14 @@ class Outbox:
             self._ledger.streaks.put(structs.replace(streak, faults=()))
 
     def withdraw(self, key: str) -> None:
-        for channel in self.channels:
+        for channel in self._table.shelves():
             self._table.delete((channel, key))
         self._ledger.once_stored(lambda: self.withdrawn.emit(key))
 
     def clear(self) -> None:
         """The user has read the inbox, so only what needs an answer is still worth sending."""
         with self._ledger.transaction():
-            for it in (it for channel in self.channels for it in self.undelivered(channel)):
+            for it in (it for channel in self._table.shelves() for it in self.undelivered(channel)):
                 if it.given_up or it.kind not in ("held", "question"):
                     self._table.delete((it.channel, it.key))
 

@@ -44,7 +44,9 @@ def test_an_empty_list_admits_no_one_and_a_code_confirmed_on_the_machine_admits_
     chat.next("You are paired")
     assert not craftd.runs()
 
-    chat.ask("/run job", "Started")
+    craftd.stop()
+    chat.write(ANN, "/run job")
+    craftd.start()
     failure = chat.next("shop/job failed")
     settled(craftd)
     chat.press(EVE, failure, "Retry")
@@ -53,7 +55,7 @@ def test_an_empty_list_admits_no_one_and_a_code_confirmed_on_the_machine_admits_
         chat.write(EVE, "/run job")
     chat.ask("/status", "Lately")
     assert f"Ignored a button press from {chat.name} user {EVE}" in log(craftd)
-    assert log(craftd).count("Ignored") == LOGGED
+    assert log(craftd).rpartition("started as process")[2].count("Ignored") == LOGGED
     assert (len(craftd.runs()), {it.user for it in chat.sent}, chat.acknowledged) == (1, {ANN}, [])
 
 
@@ -84,9 +86,13 @@ def test_a_removed_user_is_shut_out_and_what_waited_for_them_is_dropped(craftd, 
 
     telegram.refusing = 502
     craftd.run("job")
+    (craftd.home / "config.toml").write_text("")  # as an editor does while it saves
+    until(lambda: not delivery(craftd))
+    craftd.configure()
+    assert delivery(craftd)["pending"] + delivery(craftd)["failed"]
     del craftd.settings["telegram"]
     craftd.configure()
-    until(lambda: not delivery(craftd))
+    craftd.restart()
     with craftd.ledger() as ledger:
         assert ledger.notifications.shelves() == {"desktop"}
 

@@ -5,7 +5,7 @@ import re
 from craftd.core.chat import Mark
 from tests.chat.waiting import connection, settled
 from tests.support.basics import until
-from tests.support.chat import ANN, TOKEN
+from tests.support.chat import ANN
 from tests.support.daemon import task
 
 AGENT = """\
@@ -36,7 +36,8 @@ def test_buttons_and_replies_outlive_the_daemon_and_a_press_works_once(craftd, c
     assert [it["error"].split("\n")[-1] for it in craftd.await_runs("job", 2, "failed")] == ["very large"] * 2
     chat.press(ANN, question, "teal")
     result = chat.next("shop/paint succeeded")
-    assert "teal" in result.text and failure.disarmed and question.disarmed
+    assert "teal" in result.text
+    until(lambda: failure.disarmed and question.disarmed)
     assert (len(craftd.runs("job")), len(chat.acknowledged)) == (2, 3)
     chat.ask("red", "no longer open", reply_to=question)
     chat.ask("Why?", "no agent to talk to", reply_to=failure)
@@ -47,8 +48,10 @@ def test_buttons_and_replies_outlive_the_daemon_and_a_press_works_once(craftd, c
         for answer, how in (("mauve", lambda it: {"reply_to": it, "age": 9000}), ("/answer 1", lambda _: {})):
             chat.write(ANN, "/run paint")
             question = chat.next("Which colour?")
+            settled(craftd)
             result = chat.ask(answer, "shop/paint succeeded", **how(question))
-            assert answer.replace("/answer 1", "red") in result.text and question.disarmed
+            assert answer.replace("/answer 1", "red") in result.text
+            until(lambda question=question: question.disarmed)
 
 
 def test_a_goal_paused_mid_turn_takes_no_further_turn_and_resumes_only_within_a_limit(craftd, telegram):
@@ -97,16 +100,16 @@ def test_a_command_is_acted_on_once_and_a_stale_one_only_when_confirmed(craftd, 
     telegram.ask("/cancel slow", "is cancelled")
     telegram.ask("/run jbo", "Did you mean job?")
     telegram.ask("/run job 'size", "Write it like")
+    telegram.write(ANN, ["not what the API promises"])
     telegram.ask("hello", "/help")
 
 
 def test_chat_approves_nothing_and_no_agent_gets_the_token(craftd, telegram):
     craftd.agent("env; touch new", sandbox=False)
     craftd.project(
-        {"copy": TOKEN},
         edit=task("Look around"),
         greedy=task("Look around", env="TELEGRAM_BOT_TOKEN"),
-        echo=task(run="cat copy"),
+        echo=task(run='echo "$TELEGRAM_BOT_TOKEN"', env="TELEGRAM_BOT_TOKEN"),
     )
     change = craftd.run("edit")
     assert "CRAFT_RUN=" in change["summary"] and "BOT_TOKEN" not in change["summary"]

@@ -8,7 +8,7 @@ import pytest
 
 from craftd.config.secrets import write_secrets
 from craftd.gateways.chat import web
-from tests.chat.waiting import connection, delivery, settled
+from tests.chat.waiting import connection, delivery, log
 from tests.support.basics import until
 from tests.support.chat import ANN, TOKEN
 from tests.support.daemon import task
@@ -84,14 +84,13 @@ def test_the_gateway_resumes_or_starts_anew_and_misses_no_message(craftd, discor
     discord.ask("/goals", "no goals")
     assert len(discord.sent) == len(losses) + 3
 
-    discord.interval, discord.acks, discord.closes = 100, False, []
+    discord.next_is_dead, opened = True, len(discord.openings)
     discord.hang_up(4000)
-    until(lambda: "heartbeat" in connection(craftd, "degraded")["detail"])
-    assert not {1000, 1001} & set(discord.closes)
-    discord.interval, discord.acks, opened = 41_250, True, len(discord.openings)
-    until(lambda: len(discord.openings) > opened)
+    until(lambda: len(discord.openings) == opened + 2)
+    assert discord.openings[opened:] == ["resume"] * 2
+    assert "discord is degraded: Discord did not answer a heartbeat" in log(craftd)
+    assert 1000 not in discord.closes
     connection(craftd)
-    settled(craftd)
 
     discord.hang_up(4014)
     assert "for good, with code 4014" in connection(craftd, "failed")["detail"]

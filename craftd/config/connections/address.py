@@ -23,4 +23,4 @@ def _parse(value: Value, remedy: str) -> str:
         raise CraftError("This is not the address of an API.", remedy)
     if url.scheme != "https" and (url.scheme != "http" or url.hostname not in LOOPBACK):
         raise CraftError("The token is only sent over https.", remedy)
-    return url.geturl()
+    return str(url.geturl())

@@ -95,6 +95,7 @@ class ChatMethods:
         with self.engine.ledger.transaction(durable=True):
             self.engine.ledger.members.delete(member.channel)
             self.engine.ledger.posts.clear(member.channel)
+            self.engine.ledger.notifications.clear(member.channel)
         follow_audience(self.engine)
         return _view(member)
 

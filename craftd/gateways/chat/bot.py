@@ -51,7 +51,11 @@ class Bot:
 
     def heard_until(self) -> dict[int, float]:
         marks = self._engine.ledger.marks
-        return {user: it.at for user in self._lines for it in marks.latest(1, self._shelf(user))}
+        times = {
+            user: max([member.paired or 0, *(it.at for it in marks.latest(1, self._shelf(user)))])
+            for user, member in members(self._engine, self._link.name).items()
+        }
+        return {user: at for user, at in times.items() if at}
 
     async def hear(self, incoming: Incoming) -> None:
         if incoming.user not in members(self._engine, self._link.name):

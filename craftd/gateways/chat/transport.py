@@ -40,7 +40,7 @@ class Listener(Protocol):
     async def hear(self, incoming: Incoming) -> None: ...
 
     def heard_until(self) -> dict[int, float]:
-        """When each member last wrote, for a service that must be asked for what was missed."""
+        """When each member last wrote or paired, for a service that must be asked for what was missed."""
 
 
 class Transport(Protocol):

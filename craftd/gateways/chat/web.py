@@ -20,6 +20,8 @@ from craftd.store.output import Redactor
 from craftd.system.clock import Alarm, since_boot
 from craftd.system.http import http_client
 
+log = logging.getLogger(__name__)
+
 T = TypeVar("T")
 
 # In seconds:
@@ -90,6 +92,14 @@ class Web:
             return msgspec.convert(data, shape, strict=False)
         except (msgspec.DecodeError, UnicodeError) as error:
             raise Refused(f"{self._service}'s answer cannot be read: {self._tamed(str(error))}") from None
+
+    def read_event(self, data: Any, shape: type[T]) -> T | None:
+        """One that cannot be read would be delivered again for ever, ahead of all others."""
+        try:
+            return self.read(data, shape)
+        except Refused as why:
+            log.warning("An event was skipped: %s", why)
+            return None
 
     def _limited(self, seconds: float) -> Unreachable:
         return Unreachable(f"{self._service}'s rate limit is reached", seconds)

@@ -20,6 +20,10 @@ SUPPRESS_EMBEDS = 1 << 2
 ROW, BUTTON, GREY, PER_ROW = 1, 2, 2, 5
 DEFERRED_UPDATE = 6
 
+_SHAPES: dict[str, type[Message | Interaction]] = {
+    "MESSAGE_CREATE": Message,
+    "INTERACTION_CREATE": Interaction,
+}
 # A backslash inside an address would break it.
 _MARKUP = re.compile(r"https?://[\w./:?=&%#+~-]+|([\\*_~`|<>\[\]#@]|^-)", re.MULTILINE)
 
@@ -57,8 +61,8 @@ class Discord:
                     await self._catch_up(listener)
                 if kind in ("READY", "RESUMED"):
                     connected(self._name)
-                shape = {"MESSAGE_CREATE": Message, "INTERACTION_CREATE": Interaction}.get(kind)
-                if shape and (heard := self._web.read(data, shape).incoming()):
+                event = self._web.read_event(data, _SHAPES[kind]) if kind in _SHAPES else None
+                if event and (heard := event.incoming()):
                     await listener.hear(heard)
 
     async def send(self, user: int, message: Outgoing) -> str:

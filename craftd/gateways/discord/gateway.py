@@ -69,7 +69,7 @@ class Gateway:
             while True:
                 frame = await self._next_event(socket, pulse)
                 if frame.t == "READY":
-                    self._session = self._web.read(frame.d, _Session)
+                    self._session, self._sequence = self._web.read(frame.d, _Session), frame.s
                 yield frame.t or "", frame.d
                 self._sequence = frame.s  # only now, so that what was not dealt with is sent again
         except ConnectionClosed as closed:
@@ -88,7 +88,7 @@ class Gateway:
                 close_timeout=1,
                 compression=None,
             )
-        except (OSError, WebSocketException) as error:
+        except (OSError, ImportError, WebSocketException) as error:
             self._session = None  # its address may be gone for good
             raise self._web.lost(error) from None
 
@@ -101,7 +101,7 @@ class Gateway:
     async def _introduce(self, socket: ClientConnection) -> None:
         token = self._web.token
         if self._session:
-            resumed = {"token": token, "session_id": self._session.session_id, "seq": self._sequence or 0}
+            resumed = {"token": token, "session_id": self._session.session_id, "seq": self._sequence}
             await _send(socket, RESUME, resumed)
         else:
             self._sequence = None

@@ -26,6 +26,7 @@ class Notifications:
         self._engine = engine
         self.buttons = Buttons(engine, dispatcher)
         follow_audience(engine)
+        engine.inbox.outbox.drop_strays()
         self._unfollow = engine.profile.changed.connect(lambda: follow_audience(engine))
         desktop = Osascript() if sys.platform == "darwin" else Freedesktop(watcher, self._press_on_desktop)
         self._desktop = Courier(engine, desktop)

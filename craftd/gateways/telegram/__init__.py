@@ -68,10 +68,11 @@ class Telegram:
             connected(f"@{me.username}")
             # No offset is kept: after a quiet week the ids start anew, and may start below it.
             confirm, lasts = {}, POLL
-            for update in self._web.read(result, list[Update]):
-                if heard := incoming(update, self._bot, me.username):
+            for data in self._web.read(result, list[dict[str, Any]]):
+                update = self._web.read_event(data, Update)
+                if update and (heard := incoming(update, self._bot, me.username)):
                     await listener.hear(heard)
-                confirm = {"offset": update.update_id + 1}
+                confirm = {"offset": data["update_id"] + 1}
 
     async def send(self, user: int, message: Outgoing) -> str:
         body: dict[str, Any] = {"chat_id": user, "text": message.text}

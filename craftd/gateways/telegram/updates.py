@@ -43,7 +43,6 @@ class Press(Struct):
 
 
 class Update(Struct):
-    update_id: int
     message: Message | None = None
     callback_query: Press | None = None
 

@@ -28,8 +28,7 @@ class Discord(Service):
         self.openings = []  # "identify" or "resume"
         self.closes = []  # the codes that the bot closed with
         self.beats = 0
-        self.interval = 41_250
-        self.acks = True
+        self.next_is_dead = False  # the next socket wants quick heartbeats, and answers none
         self.sessions_left = 1000
         self.last_allowed = False  # the next send uses up the channel's allowance
         self.loses_confirmation = False
@@ -123,8 +122,11 @@ class Discord(Service):
 
     def _talk(self, socket):
         self.require(socket.request.path.endswith("/?v=10&encoding=json"), "the version")
+        socket.is_dead, self.next_is_dead = self.next_is_dead, False
         try:
-            socket.send(json.dumps({"op": 10, "d": {"heartbeat_interval": self.interval}}))
+            socket.send(
+                json.dumps({"op": 10, "d": {"heartbeat_interval": 100 if socket.is_dead else 41_250}})
+            )
             while True:
                 frame = json.loads(socket.recv())
                 with self.changed:
@@ -135,7 +137,7 @@ class Discord(Service):
     def _hear(self, socket, op, data):
         if op == 1:
             self.beats += 1
-            if self.acks:
+            if not socket.is_dead:
                 socket.send('{"op": 11}')
         elif op == 2:
             self.require(data["token"] == TOKEN and data["intents"] == 4096, "identifying")
