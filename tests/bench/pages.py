@@ -3,17 +3,14 @@
 import os
 import re
 import statistics
-import tempfile
-import time
 from pathlib import Path
 
 import httpx
 
-from craftd.core.run import Run, Trigger, Usage
 from craftd.dashboard import launch
-from tests.bench.measures import daemon, timed
+from tests.bench.subjects import add_history, daemon
+from tests.bench.witness import scratch_home, timed
 from tests.dashboard.browser import chromium
-from tests.support.basics import isolated_environment
 from tests.support.daemon import task
 
 TASKS, RUNS, LINES = 1000, 100_000, 20_000
@@ -21,18 +18,6 @@ WRITES = f"""seq {LINES} | sed 's/.*/total_& = price("item", &) * 2  # cents/' >
 PLAN = 'title = "Plan"\n' + "".join(
     f'[[step]]\nid = "s{n}"\nprompt = "Do it"\nneeds = {[f"s{n // 2}"] if n else []}\n' for n in range(30)
 )
-
-
-def fill(craftd):
-    """The runs are spread over 29 days, and every one of them has spent something."""
-    now = time.time()
-    with craftd.ledger() as ledger, ledger.transaction():
-        for n in range(RUNS):
-            at = now - (RUNS - n) * 25
-            trigger = Trigger("schedule", at)
-            run = Run(id=f"{n:08x}", repo=str(craftd.repo), task=f"t{n % TASKS}", trigger=trigger, created=at)
-            run.status, run.started, run.finished, run.summary = "succeeded", at, at + 9, "Done. " * 50
-            ledger.runs.charge(run, Usage(input=50, output=9, cost=0.001), at)
 
 
 def pages(craftd):
@@ -92,16 +77,12 @@ def time_reading(address, path, home):
 
 
 def main():
-    with tempfile.TemporaryDirectory(prefix="craftd-bench-") as folder:
-        env = isolated_environment(Path(folder))
-        os.environ.clear()
-        os.environ.update(env)
-        with daemon(Path(folder, "rig"), TASKS) as craftd:
-            os.environ.update(craftd.env)
-            fill(craftd)
-            paths, address = pages(craftd), launch.start()
-            time_answers(address, paths)
-            time_reading(address, paths["Run"], folder)
+    with scratch_home(), daemon(TASKS) as craftd:
+        os.environ.update(craftd.env)
+        add_history(craftd, RUNS, [(craftd.repo, f"t{n}") for n in range(TASKS)])
+        paths, address = pages(craftd), launch.start()
+        time_answers(address, paths)
+        time_reading(address, paths["Run"], Path.home())
 
 
 if __name__ == "__main__":
