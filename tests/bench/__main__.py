@@ -1,4 +1,4 @@
-"""`make bench`: craftd beside Python's floor and its peers. It prints figures, and fails on none of them."""
+"""`make bench`: craftd beside Python's floor and its peers. It asserts nothing about the figures."""
 
 import argparse
 import os
@@ -6,6 +6,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import traceback
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -63,7 +64,11 @@ def measure(rows):
     figures, groups = defaultdict(dict), defaultdict(list)
 
     def take(row, column):
-        value = row.measures[column]()
+        try:
+            value = row.measures[column]()
+        except Exception:  # the other figures are still worth having
+            traceback.print_exc()
+            return
         taken = dict(zip((column, "Floor"), value if isinstance(value, tuple) else (value,), strict=False))
         figures[row.title].update(taken)
         print(f"{row.title}:", *(f"{name} {figure(it)}" for name, it in taken.items()), file=sys.stderr)
@@ -82,11 +87,12 @@ def measure(rows):
 def cells(row, figures):
     targets, results = [], []
     for target in row.targets:
-        known = target.column in (None, *figures)
-        targets.append(" = ".join(filter(None, [target.words, known and figure(target.limit(figures))])))
-        results.append(
-            ("met" if target.is_met(figures) else "**missed**") if known else f"no {target.column}"
-        )
+        if lacking := {"craftd", target.column} - {None, *figures}:
+            targets.append(target.words)
+            results.append(f"no figure for {min(lacking)}")
+        else:
+            targets.append(" = ".join(filter(None, [target.words, figure(target.limit(figures))])))
+            results.append("met" if target.is_met(figures) else "**missed**")
     shown = [figure(figures[column]) if column in figures else "" for column in COLUMNS]
     return [row.title, *shown, "; ".join(targets), "; ".join(results)]
 
