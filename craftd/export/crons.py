@@ -28,7 +28,7 @@ class Line(NamedTuple):
 
 def translate(task: Task, window: Window | None, here: str, now: float) -> tuple[list[Line], list[str]]:
     """The lines, and how they differ from the schedule. `here` is the machine's zone."""
-    zone, lines, notes = task.timezone or here, [], []
+    zone, lines, notes = task.timezone or here, list[Line](), list[str]()
     for schedule in task.schedule:
         own = schedule.zone or zone
         if window and own != zone:

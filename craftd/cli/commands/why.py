@@ -15,6 +15,8 @@ def main(task: str) -> None:
     if not remedy and (pause := why["pause"]):
         remedy = "craftd resume" if pause["all"] else f"craftd resume {task}"
         remedy += f", or it resumes {output.relative(pause['until'])}" if pause["until"] else ""
+    if (export := why["export"]) and export["away"] and not remedy:
+        remedy = f"To take it back: craftd export github-actions {task} --remove"
     output.fields(
         [
             ("Task", f"{why['repo']}/{why['name']}"),
@@ -22,6 +24,7 @@ def main(task: str) -> None:
             ("Window", why["window"]),
             ("Now", f"triggers do not start it: {why['reason']}" if why["reason"] else "ready"),
             ("But", "\n".join(why["unheard"])),
+            ("Export", export and export["trouble"]),
             ("Next step", remedy),
             ("Next run", why["next"] and f"{output.local(why['next'])}, {output.relative(why['next'])}"),
         ]

@@ -59,7 +59,10 @@ class TaskMethods:
         listing = await find_task(self.engine.catalog, task, cwd)
         window = listing.task and self.engine.claims.window(listing.task)
         pause = self.engine.pauses.on(listing.id, time.time())
+        export = self.engine.catalog.shelves[listing.id.repo].exports.get(listing.id.name)
         return await self._checked_view(listing) | {
+            "export": export
+            and {"file": export.file, "away": export.away, "trouble": export.trouble or None},
             "pause": {"all": pause.task is None, "until": iso(pause.until)} if pause else None,
             "window": str(window) if window else None,
             "runs": [run_view(self.engine, run) for run in self.engine.ledger.runs.latest(8, listing.id)],
