@@ -12,7 +12,7 @@ def main() -> None:
 @command("craftd chat pair", under=main)
 @yes_option
 def pair(yes: bool) -> None:
-    """Show a one-time code to send to the bot, then approve whoever sent it."""
+    """Approve someone, with a one-time code that they send to the bot."""
     invitation = daemon(start=True).call("chat.invite")
     code = invitation["code"]
     output.say(f"Send this to your bot, in a private chat:\n\n  /pair {code}\n")

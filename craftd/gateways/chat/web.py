@@ -1,6 +1,7 @@
 """A bot's HTTP requests. They keep out of rate limits, and keep the token out of errors."""
 
 import asyncio
+import logging
 import re
 import time
 from collections.abc import AsyncIterator, Mapping
