@@ -102,11 +102,11 @@ class Connections:
 
 
 async def _keep(link: Link, settings: object) -> None:
-    serve: Serve = importlib.import_module(f"craftd.gateways.{link.name}").serve
     wait = 0.0
     while True:
         began = time.monotonic()
         try:
+            serve: Serve = importlib.import_module(f"craftd.gateways.{link.name}").serve
             await serve(link, settings)
         except (CraftError, OSError) as error:
             link.report("failed", str(error))
