@@ -154,7 +154,9 @@ def test_a_webhook_alone_starts_an_agent_on_a_branch_and_only_shows_it_a_fork(cr
     assert github.requests == []
 
 
-def test_checks_that_keep_failing_on_a_tasks_branches_stop_it_and_a_goal_can_wait_for_an_event(craftd, github):
+def test_checks_that_keep_failing_on_a_tasks_branches_stop_it_and_a_goal_can_wait_for_an_event(
+    craftd, github
+):
     sender = Sender(craftd, {"github": {"signature": "HOOK"}})
     github.connect(craftd, poll="1h")
     people = Activity(github.host(craftd.project(fix=task(run="true", on="github:workflow_run"))))

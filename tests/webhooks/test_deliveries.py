@@ -50,7 +50,9 @@ def test_pauses_windows_and_consent_bind_a_webhook_and_no_agent_gets_its_secret(
 
 
 def test_a_message_wakes_a_thread_or_a_goal_but_not_past_a_pause_and_answers_no_question(craftd):
-    sender = Sender(craftd, {name: {"token": "HOOK", "thread": f"shop/{name}", "rate": 9999} for name in ("ops", "aim")})
+    sender = Sender(
+        craftd, {name: {"token": "HOOK", "thread": f"shop/{name}", "rate": 9999} for name in ("ops", "aim")}
+    )
     craftd.agent(
         """case "$(echo "$prompt" | tail -1)" in
         Ask.) craftd tool ask "Ship it?" --option yes --option no;;

@@ -100,7 +100,8 @@ def test_idle_and_slow_connections_shut_nobody_out_and_the_config_is_followed(cr
 
     Sender(craftd, {"slow": routes["show"]}, timeout="200ms")
     until(lambda: "slow" in (sender.connection().get("detail") or ""))
-    whole = f"POST /hooks/slow HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {SECRET}\r\ncontent-length: 9\r\n\r\n{{"
+    whole = f"POST /hooks/slow HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {SECRET}\r\n"
+    whole += "content-length: 9\r\n\r\n{"
     for start in (whole[:20], whole):
         with sender.connect() as slow:
             slow.sendall(start.encode())

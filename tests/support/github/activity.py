@@ -1,4 +1,4 @@
-"""What people do in a repository. Each deed shows in GitHub's lists, and returns the webhook that tells of it."""
+"""What people do in a repository. Each deed shows in GitHub's lists, and returns its webhook."""
 
 import copy
 import itertools
