@@ -14,13 +14,13 @@ from craftd.agents.lines import LONGEST_LINE, Lines
 from craftd.agents.stdio import MALFORMED
 from craftd.core.errors import CraftError
 from craftd.core.text import head
+from craftd.system.http import http_client
 
 SHORT_WAIT = 30  # seconds; a longer limit is the engine's to wait for, with no slot held
 MAX_WAITS = 4
 # A local model may think for minutes before its first byte. The engine's stall deadline bounds that.
 TIMEOUT = httpx.Timeout(None, connect=20)
 LONGEST_REPLY = 100_000_000  # bytes on the wire, where each token takes a few hundred
-NO_PROXY = ("all://localhost", "all://127.0.0.1", "all://[::1]")
 
 
 class Endpoint:
@@ -30,10 +30,7 @@ class Endpoint:
         self._url = _url(turn)
         self.host = self._url.host
         headers = {"authorization": f"Bearer {self._key}"} if self._key else {}
-        try:
-            self._client = httpx.AsyncClient(headers=headers, timeout=TIMEOUT, mounts=dict.fromkeys(NO_PROXY))
-        except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
-            raise CraftError(f"The daemon's proxy or certificate settings cannot be used: {error}") from error
+        self._client = http_client(headers=headers, timeout=TIMEOUT)
 
     async def __aenter__(self) -> "Endpoint":
         return self
