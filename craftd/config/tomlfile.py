@@ -14,8 +14,8 @@ MAX_KEYS = 1000
 
 _STATEMENT = re.compile(
     r"""^[ \t]*+\[++(?P<table>[^\]\n]++)\]|^[ \t]*+(?P<key>(?:[\w. \t-]|"[^"\n]*+"|'[^'\n]*+')++)="""
-    rf"|{toml.LONG_STRING}|{toml.STRING}|\#[^\n]*",
-    re.MULTILINE | re.DOTALL,
+    rf"|{toml.STRING_OR_COMMENT}",
+    re.MULTILINE,
 )
 
 Lines = dict[tuple[str, ...], int]
