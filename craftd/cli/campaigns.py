@@ -82,7 +82,7 @@ def _rows(steps: list[Json]) -> list[tuple[str, ...]]:
             (
                 "".join(cells).rstrip(),
                 step["id"],
-                step["status"],
+                "done, unchecked" if step["unchecked"] else step["status"],
                 step["run"],
                 ", ".join(step["needs"]),
                 about,

@@ -83,6 +83,15 @@ class Campaign(Struct, kw_only=True, omit_defaults=True):
         steps = self.plan.by_urgency() if self.plan else []
         return [it for it in steps if self.steps[it.id].status == "pending" and done.issuperset(it.needs)]
 
+    def unchecked(self) -> list[Step]:
+        """The steps that are done with only their agent's word for it."""
+        steps = self.plan.steps if self.plan else ()
+        return [
+            it
+            for it in steps
+            if it.prompt and self.steps[it.id].status == "done" and not it.options.get("verify")
+        ]
+
     def adopt(self, plan: Plan) -> None:
         """Steps that have begun stay as they are. One that failed and is changed starts afresh."""
         kept = {}

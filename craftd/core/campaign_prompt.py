@@ -75,8 +75,13 @@ def repair(findings: str) -> str:
     return f"The steps are merged, but the whole did not pass. Fix the cause.\n\n{data('verify', findings)}"
 
 
-def review(spec: str, base: str) -> str:
-    return (
+def review(spec: str, base: str, unchecked: Mapping[str, str]) -> str:
+    steps = "".join(f"\n- {name}: {head(prompt, 250)}" for name, prompt in unchecked.items())
+    parts = [
         f"Review the combined change, `git diff {base} HEAD`, against this spec. Object only to "
-        f"what is missing or wrong, not to style.\n\n{head(spec, CONTEXT_LIMIT)}\n\n{VERDICT}"
-    )
+        "what is missing or wrong, not to style.",
+        head(spec, CONTEXT_LIMIT),
+        steps and f"No check has run on these steps, so see that each was really done:{steps}",
+        VERDICT,
+    ]
+    return "\n\n".join(filter(None, parts))

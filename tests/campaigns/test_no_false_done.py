@@ -36,6 +36,14 @@ def test_a_review_without_a_verdict_is_no_pass(rig):
     assert "Half of the spec" in shown["reason"]
 
 
+def test_a_step_with_no_check_is_shown_as_unchecked_and_named_to_the_reviewer(craftd, rig):
+    rig.begin(("bare", "echo Done."), {"id": "sure", "prompt": "do: touch a", "verify": "test -e a"})
+
+    assert [it["unchecked"] for it in rig.stops()["steps"]] == [True, False]
+    transcripts = "".join(it.read_text() for it in (craftd.home / "threads").glob("*.jsonl"))
+    assert r"really done:\n- bare: do: echo Done.\n\n" in transcripts
+
+
 def test_a_step_that_gives_up_blocks_its_dependents(rig):
     rig.begin(("a", "craftd tool blocked 'no login'"), ("b", "touch b", "a"))
 

@@ -185,7 +185,8 @@ class Office:
         spec = self._chore_task(campaign, chore, since)
         steps = campaign.plan.steps if campaign.plan else ()
         wanted = campaign.spec or "\n\n".join(step.prompt for step in steps)
-        text = campaign_prompt.review(wanted, campaign.base) if chore == "review" else ""
+        unchecked = {step.id: step.prompt for step in campaign.unchecked()}
+        text = campaign_prompt.review(wanted, campaign.base, unchecked) if chore == "review" else ""
         return self._claim(campaign, structs.replace(spec, base=commit or spec.base), text, None)
 
     def take_in(self, run: Run) -> None:

@@ -30,6 +30,7 @@ def find_campaign(engine: Engine, prefix: str) -> Campaign:
 def campaign_view(engine: Engine, campaign: Campaign) -> Json:
     statuses, folder, plan = campaign.statuses(), engine.office.folder(campaign.id), campaign.plan
     usage, waiting = engine.ledger.runs.spent_on(campaign.id), campaign.proposal or plan
+    unchecked = {step.id for step in campaign.unchecked()}
     repairs = [status for name, status in statuses.items() if name.rstrip("-") == REPAIR]
     return {
         "id": campaign.id,
@@ -55,6 +56,7 @@ def campaign_view(engine: Engine, campaign: Campaign) -> Json:
             {
                 "id": step.id,
                 "status": statuses[step.id],
+                "unchecked": step.id in unchecked,
                 "needs": step.needs,
                 "prompt": step.prompt or step.run,
                 "run": campaign.steps[step.id].run,
