@@ -25,14 +25,15 @@ class Transcript:
         """A file for that agent's driver to keep what it likes in."""
         return self.path.with_suffix(f".{slug(agent)}.memory")
 
-    def append(self, run: str, event: msgspec.Struct, redactor: Redactor) -> None:
+    def append(self, run: str, event: msgspec.Struct, redactor: Redactor) -> int:
+        """Returns the bytes written."""
         entry = {"at": round(time.time(), 3), "run": run, **msgspec.to_builtins(event)}
         line = json.dumps(entry, ensure_ascii=False).encode(errors="replace")
         self.path.parent.mkdir(exist_ok=True)
         with self.path.open("ab") as file:
             if not file.tell():
                 file.write(msgspec.json.encode({"type": "thread", "format": FORMAT}) + b"\n")
-            file.write(redactor.whole(line) + b"\n")
+            return file.write(redactor.whole(line) + b"\n")
 
     def delete(self) -> None:
         for path in self.path.parent.glob(f"{self.path.stem}.*"):

@@ -17,6 +17,7 @@ from craftd.core.errors import CraftError
 from craftd.system.marks import MARK, new_mark
 
 GRACE = 3.0  # seconds between SIGTERM and SIGKILL
+COSTLY = 0.002  # seconds to handle one read
 
 Sink = Callable[[bytes], None]
 
@@ -113,9 +114,20 @@ class Process(asyncio.SubprocessProtocol):
         self.tree = Tree(self._mark, pid, _born(pid))
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
+        began = time.monotonic()
         self._sinks[fd](data)
+        # Output that is costly to take in gets half of the loop's time at most. The program waits meanwhile.
+        if (cost := time.monotonic() - began) > COSTLY and not self.exited.done():
+            self._pipe(fd).pause_reading()
+            asyncio.get_running_loop().call_later(cost, self._pipe(fd).resume_reading)
+
+    def _pipe(self, fd: int) -> asyncio.ReadTransport:
+        return cast(asyncio.ReadTransport, self._transport.get_pipe_transport(fd))
 
     def process_exited(self) -> None:
+        for fd in self._sinks:
+            if pipe := self._pipe(fd):  # its last words must be read before the pipes are closed
+                pipe.resume_reading()
         self.exited.set_result(cast(int, self._transport.get_returncode()))
 
     def connection_lost(self, exc: Exception | None) -> None:

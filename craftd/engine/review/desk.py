@@ -14,6 +14,7 @@ from craftd.core.workspace import Action, Change, Intent, Landing, Workspace
 from craftd.engine.inbox import Inbox
 from craftd.engine.review.checkout import Stuck, finish, land
 from craftd.engine.review.landing import is_merged, plan_apply, plan_move, plan_undo, require_unmoved
+from craftd.engine.review.patch import diff_between, patch_between
 from craftd.engine.tasks.catalog import Catalog
 from craftd.engine.threads import Threads
 from craftd.engine.worktrees.base import Base
@@ -73,14 +74,19 @@ class Desk:
         return Standing(tip, ahead, tree.path if tree else None, await uncommitted(tree) if tree else [])
 
     async def diff(self, change: Change, *options: str) -> bytes:
+        return await diff_between(checkout_git(change.repo), change.base, await self._tip(change), *options)
+
+    async def patch(self, change: Change) -> bytes:
+        return await patch_between(checkout_git(change.repo), change.base, await self._tip(change))
+
+    async def _tip(self, change: Change) -> str:
         """What `apply` would bring, with any edits that the worktree holds."""
         if not (standing := await self.standing(change)):
             raise _lost(change)
         tip = standing.tip
         if (tree := self._worktree(change)) and standing.uncommitted and not tree.pinned:
             tip = await tree_of_files(worktree_git(tree), standing.uncommitted)
-        safe = ("--no-ext-diff", "--no-textconv", "--find-renames")
-        return await checkout_git(change.repo).raw("diff-tree", "-r", *safe, *options, change.base, tip)
+        return tip
 
     async def open(self, change_id: str) -> Path:
         async with self.lock:

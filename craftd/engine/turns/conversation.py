@@ -220,7 +220,7 @@ class Conversation:
             case Returned(name):
                 self._open_calls.discard(name)
         if not self._question:
-            self._transcript.append(job.run.id, event, job.redactor)
+            self._written += self._transcript.append(job.run.id, event, job.redactor)
             answered = isinstance(event, Finished) and not event.fault
             if answered or (self._thread.session and isinstance(event, Said | Called)):
                 self._mark_begun()

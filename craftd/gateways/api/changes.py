@@ -24,7 +24,7 @@ class ChangeMethods:
         text = (await desk.diff(change, "--stat=100" if stat else "--patch")).decode(errors="replace")
         return change_view(change) | {
             "diff": text,
-            "patch": await desk.diff(change, "--binary") if exact else None,
+            "patch": await desk.patch(change) if exact else None,
         }
 
     async def open(self, run: str = "", cwd: str = "/") -> Json:
