@@ -3,16 +3,16 @@
 from craftd.core.errors import CraftError
 from craftd.core.workspace import Workspace
 from craftd.engine.job import Engine
+from craftd.engine.retention import DAY, prune
 from craftd.engine.review.desk import kept_ref
 from craftd.engine.worktrees.trees import checkout_git
 
-DAY = 86_400
 IDLE_FOR = 7 * DAY
 UNDO_FOR = 30 * DAY
 
 
 async def clean(engine: Engine, now: float, idle_for: float = IDLE_FOR) -> list[str]:
-    """Remove worktrees that have been idle this long, and say what became of each."""
+    """Prune old history, remove worktrees that have been idle this long, and say what became of each."""
     ledger, said = engine.ledger, []
     async with engine.desk.lock:
         await _expire_undo(engine, now)
@@ -23,6 +23,7 @@ async def clean(engine: Engine, now: float, idle_for: float = IDLE_FOR) -> list[
                     said.append(await _put_away(engine, tree))
                 except (CraftError, OSError) as error:
                     said.append(f"Kept {tree.path}: {error}")
+    await prune(engine, now)
     return list(filter(None, said))
 
 

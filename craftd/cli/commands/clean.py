@@ -4,6 +4,6 @@ from craftd.cli.parts import command, daemon
 
 @command("craftd clean")
 def main() -> None:
-    """Remove idle worktrees now. Work in them is saved to a branch first."""
+    """Remove idle worktrees and old history now. Work in a worktree is saved to a branch first."""
     done = daemon().call("change.clean")
     output.answer(done, "\n".join(done) or "There is nothing to clean.")

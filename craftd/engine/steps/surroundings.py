@@ -136,6 +136,7 @@ def _cache(job: Job, workspace: Workspace) -> Path:
     """Verify has a cache of its own, so that a turn cannot plant a package in it."""
     cache = job.engine.paths.state / "caches" / repo_folder(workspace.repo) / workspace.role
     cache.mkdir(parents=True, exist_ok=True)
+    cache.touch()  # retention removes one that is long unused
     return cache
 
 

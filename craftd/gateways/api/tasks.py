@@ -97,7 +97,7 @@ class TaskMethods:
         own = (it for it in engine.ledger.threads.list() if (it.repo, it.task) == listing.id)
         threads = [*own, *filter(None, [engine.threads.named(listing.id.repo, bound)])] if with_thread else []
         for thread in threads:
-            delete_thread(engine, thread)
+            await delete_thread(engine, thread)
         (listing.repo.craft / listing.file).unlink()
         resume(engine, listing.id)
         await engine.catalog.scan(listing.id.repo)

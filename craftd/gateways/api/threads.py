@@ -16,6 +16,7 @@ from craftd.core.text import iso
 from craftd.core.thread import Thread
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
+from craftd.engine.retention import forget_thread, start_ref
 from craftd.engine.tasks.shelf import Shelf
 from craftd.engine.worktrees.base import snapshot
 from craftd.engine.worktrees.trees import checkout_git
@@ -60,7 +61,7 @@ class ThreadMethods:
     async def delete(self, thread: str, cwd: str = "/") -> Json:
         found = await find_thread(self.engine, thread, cwd)
         view = thread_view(self.engine, found)
-        delete_thread(self.engine, found)
+        await delete_thread(self.engine, found)
         return view
 
     async def reopen(self, thread: str = "", cwd: str = "/") -> Json:
@@ -132,7 +133,7 @@ async def adopt(engine: Engine, conversation: str, name: str, options: Options, 
     if base and thread.spec.workspace == "worktree":
         sandboxed = engine.profile.settings.sandbox
         place = engine.pool.usual_path(repo, f"thread:{thread.id}", "work", sandboxed=sandboxed) / repo.prefix
-        await checkout_git(repo)("update-ref", f"refs/craftd/threads/{thread.id}", base.commit)
+        await checkout_git(repo)("update-ref", start_ref(thread.id), base.commit)
         thread.start = base.commit
         engine.threads.post(thread.id, prompt.moved(str(place)), wakes=False)
     assert agent.driver.fork
@@ -148,14 +149,9 @@ async def adopt(engine: Engine, conversation: str, name: str, options: Options, 
     return thread
 
 
-def delete_thread(engine: Engine, thread: Thread) -> None:
-    """Its change, if one waits, stays in the inbox."""
+async def delete_thread(engine: Engine, thread: Thread) -> None:
     _require_idle(engine, thread)
-    with engine.ledger.transaction():
-        engine.board.clear(thread.id)
-        engine.ledger.threads.delete(thread.id)
-        engine.ledger.messages.clear(thread.id)
-    Transcript(engine.paths.state, thread.id).delete()
+    await forget_thread(engine, thread)
 
 
 def _require_idle(engine: Engine, thread: Thread) -> None:
