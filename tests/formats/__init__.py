@@ -1,0 +1,1 @@
+"""State folders as earlier releases left them, which every later one must open."""
