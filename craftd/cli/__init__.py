@@ -13,7 +13,7 @@ SECTIONS = {
     "Get started": ("demo", "add", "new", "import", "export", "check"),
     "Run": ("run", "tasks", "upcoming", "why", "runs", "logs", "cancel", "pause", "resume", "emit"),
     "Agents": ("goal", "loop", "campaign", "thread", "answer", "usage", "tool"),
-    "Review": ("ui", "inbox", "show", "diff", "open", "apply", "discard", "undo"),
+    "Review": ("ui", "inbox", "show", "diff", "open", "apply", "discard", "undo", "pr"),
     "Manage": ("repos", "remove", "approve", "template", "delete", "secret", "chat", "clean", "completion"),
     "Daemon": ("status", "start", "stop", "service", "doctor", "daemon", "tray"),
 }

@@ -2,6 +2,7 @@
 
 from craftd.cli import output
 from craftd.cli.parts import Json
+from craftd.cli.pulls import describe_pull
 from craftd.cli.runs import VERDICTS, spend
 from craftd.core.text import first_line
 from craftd.core.units import format_tokens
@@ -11,7 +12,7 @@ NEXT = {
     "unplanned": "retry|refine|edit|reject",
     "proposed": "approve|reject",
     "planned": "refine|edit|approve|reject",
-    "review": "diff|merge|add",
+    "review": "diff|merge|pr|add",
     "paused": "resume|retry|accept|cancel",
 }
 
@@ -43,6 +44,7 @@ def describe(campaign: Json) -> None:
             ("Repair", campaign["repair"]),
             ("Spent", f"{spend(campaign['usage'])}; the budget is {format_tokens(campaign['tokenBudget'])}"),
             ("Branch", campaign["branch"]),
+            ("Pull request", describe_pull(campaign["pull"])),
             ("Evidence", "\n".join(campaign["evidence"][:10])),
             ("Folder", campaign["folder"]),
         ]

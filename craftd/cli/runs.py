@@ -15,6 +15,7 @@ from craftd.cli.terminal import write
 from craftd.core.errors import CraftError
 from craftd.core.text import counted, first_line, plain
 from craftd.core.units import format_duration, format_tokens, parse_tokens
+from craftd.core.wording import pull_in_words
 
 VERDICTS = {
     "passed": "verified",
@@ -114,7 +115,8 @@ def conclude(run: Json, next_steps: str = "") -> None:
             output.say(line)
         if run["branch"]:
             next_steps = next_steps or f"craftd diff {run['id']}, craftd apply {run['id']}"
-            output.hint(f"The change is on {run['branch']}. Next: {next_steps}")
+            pull = f" Pull request: {pull_in_words(run['pull'])}." if run["pull"] else ""
+            output.hint(f"The change is on {run['branch']}.{pull} Next: {next_steps}")
     if run["status"] not in ("succeeded", "skipped"):
         sys.exit(1)
 

@@ -164,6 +164,13 @@ KEYS = (
     ),
     Key("allow", v.NAMES, "Paths or services to let into the sandbox", inherit="agent", agent_only=True),
     Key(
+        "deliver",
+        v.choice("review", "pr"),
+        "`pr` also opens a pull request on GitHub for work that ends well",
+        "`review`",
+        inherit="worktree",
+    ),
+    Key(
         "notify",
         v.choice("always", "important", "failures", "never"),
         "Which outcomes to announce: `always`, `important`, `failures` or `never`",
@@ -177,7 +184,4 @@ AUTOMATION_KEYS = (
     Key("task", v.TEXT, "In an automation: the name of a task to reuse"),
 )
 
-# Not built yet. Each is refused, unless its value asks for what happens anyway.
-PLANNED = (Key("deliver", v.unsupported("review"), "", inherit="all"),)
-
-TABLE = Table(KEYS + AUTOMATION_KEYS + PLANNED)
+TABLE = Table(KEYS + AUTOMATION_KEYS)

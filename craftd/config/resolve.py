@@ -68,8 +68,8 @@ def _misplaced(task: Task, given: Keys, place: Place) -> Iterator[Problem]:
     if place != "git" and "commit" in task.on:
         yield _at(given["on"], "error", "`on: commit` needs a git repository. Move the task to one.")
     if task.workspace != "worktree":
-        for name in ("base", "protect"):
-            if getattr(task, name):
+        for name in ("base", "protect", "deliver"):
+            if getattr(task, name) not in ("", (), "review"):
                 yield _at(
                     given[name], "error", f"`{name}` needs `workspace: worktree`. Set that, or remove it."
                 )

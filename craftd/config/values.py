@@ -160,14 +160,6 @@ def choice(*options: str) -> Kind:
     return Kind(parse, {"enum": list(options)})
 
 
-def unsupported(*harmless: str) -> Kind:
-    def parse(value: Value) -> None:
-        if ",".join(_items(value)).lower() not in harmless:
-            raise CraftError("This version of craftd does not support it.", "Remove the line.")
-
-    return Kind(parse, {})
-
-
 TEXT = Kind(_text, _STRING)
 PROSE = Kind(_text, _STRING, "prose")
 COMMAND = Kind(_command, _STRING, "command")

@@ -51,6 +51,7 @@ class Campaign(Struct, kw_only=True, omit_defaults=True):
     rejections: int = 0  # plans in a row that did not validate
 
     base: str = ""
+    base_label: str = ""  # the branch, or whatever else named the base
     branch: str = ""
     steps: dict[str, Progress] = {}
     chores: list[Chore] = []  # what must run, one by one, before any more steps

@@ -82,6 +82,7 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     duty: Duty | None = None
     env: tuple[str, ...] = ()  # NAME, or NAME=VALUE
     allow: tuple[str, ...] = ()
+    deliver: Literal["review", "pr"] = "review"
     notify: Literal["always", "important", "failures", "never"] = "important"
 
     @property

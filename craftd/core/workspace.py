@@ -110,11 +110,12 @@ class Action(Struct, kw_only=True):
     changes: tuple[str, ...]
     at: float
     landing: Landing | None = None
+    remote: bool = False  # it was done to the change's pull request
 
     @property
     def unasked(self) -> bool:
-        """The user merged it, and craftd only noticed."""
-        return self.kind == "apply" and not self.landing
+        """The user merged or closed it elsewhere, and craftd only noticed."""
+        return self.remote or (self.kind == "apply" and not self.landing)
 
 
 class Intent(Struct, frozen=True):

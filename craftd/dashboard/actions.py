@@ -36,6 +36,8 @@ PASSED_ON = {
     "change.undo": Done("Took back the {undone}."),
     "daemon.dismiss": Done(),
     "daemon.inbox": Done("Cleared."),
+    "pull.feedback": Done("Sent. Its work will update the pull request."),
+    "pull.open": Done(),
     "repo.approve": Done("Approved as shown. A file edited since stays held."),
     "run.answer": Done("Answered."),
     "run.cancel": Done("Cancelled."),
@@ -122,6 +124,8 @@ def _apply_all(form: Json) -> Done:
 
 def _merge(form: Json) -> Done:
     campaign = call("campaign.merge", **form)
+    if campaign["pull"] and campaign["pull"]["state"] == "merged":
+        return Done(f"Merged on GitHub as {campaign['commit'][:8]}.")
     return Done(f"Merged as {campaign['commit'][:8]}.", undo={"run": campaign["change"]})
 
 

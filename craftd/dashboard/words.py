@@ -13,7 +13,7 @@ TONES = {
         "good": "succeeded passed complete done merged applied judged",
         "bad": "failed interrupted invalid",
         "warn": "missed held blocked budgetLimited usageLimited testsChanged planned review",
-        "busy": "running active planning verifying",
+        "busy": "running active planning verifying open",
     }.items()
     for word in words.split()
 }

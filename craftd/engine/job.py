@@ -24,6 +24,7 @@ from craftd.engine.holds import Holds
 from craftd.engine.inbox import Inbox
 from craftd.engine.pauses import Pauses
 from craftd.engine.profile import Profile
+from craftd.engine.pulls import Pulls
 from craftd.engine.review.desk import Desk
 from craftd.engine.tasks.catalog import Catalog
 from craftd.engine.threads import Threads
@@ -53,6 +54,7 @@ class Engine:
     holds: Holds
     pool: Pool
     desk: Desk
+    pulls: Pulls
     lanes: Lanes
     agent_slots: Slots
     command_slots: Slots
@@ -81,6 +83,7 @@ class Engine:
             holds=Holds(ledger, profile, inbox, news),
             pool=pool,
             desk=Desk(ledger, inbox, catalog, threads, pool),
+            pulls=Pulls(ledger, profile, inbox),
             lanes=Lanes(),
             agent_slots=Slots(lambda: profile.settings.max_agents, "waiting for an agent slot"),
             command_slots=Slots(lambda: profile.settings.max_commands, "waiting for a command slot"),

@@ -3,8 +3,10 @@
 import logging
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+import msgspec
 
 from craftd.config.secrets import read_secrets
 from craftd.config.user import load_settings
@@ -45,6 +47,11 @@ class Profile:
             variables.append((name, value if given else os.environ.get(name, "")))
         return [*self._secrets.values(), *(value for name, value in variables if _SECRET.search(name))]
 
+    def is_a_connections(self, value: str) -> bool:
+        """Whether this is one of the secrets with which craftd itself speaks to an outside service."""
+        names = _strings(msgspec.to_builtins(self.settings.connections, enc_hook=str))
+        return bool(value) and value in (self._secrets.get(name) for name in names)
+
     @property
     def problems(self) -> list[str]:
         self._refresh()
@@ -70,3 +77,11 @@ class Profile:
 
     def _signatures(self) -> list[str]:
         return [signature(self._config / name, follow=True) for name in ("config.toml", "secrets")]
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

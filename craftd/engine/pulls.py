@@ -24,6 +24,7 @@ class Pulls:
         self.live = {pull.key: pull for pull in ledger.pulls.list("live")}
         self.lock = asyncio.Lock()  # held while GitHub is asked about one
         self.changed = Signal[[Pull]]()
+        inbox.changed.connect(self._drop_the_needless)
 
     def of(self, repo: object, branch: str | None) -> Pull | None:
         key = str(repo), branch or ""
@@ -90,6 +91,19 @@ class Pulls:
             self.save(pull)
             if tell:
                 self._inbox.alert(_notice_key(pull), text, str(pull.repo.path), pull.task)
+
+    def _drop_the_needless(self) -> None:
+        """A stuck delivery ends when the user applies or discards its change instead."""
+        for pull in [it for it in self.live.values() if it.retry_at is None]:
+            change = self._ledger.changes.get(pull.change)
+            if pull.wanted and not (change and change.state == "waiting"):
+                self.finish(pull)
+
+    def finish(self, pull: Pull) -> None:
+        """Nothing is owed to it any more."""
+        pull.wanted, pull.error, pull.attempts, pull.retry_at = None, "", 0, 0.0
+        pull.settled = pull.state == "unopened"
+        self.save(pull)
 
 
 def _notice_key(pull: Pull) -> str:

@@ -7,6 +7,7 @@ from craftd.core.chat import Mark, Member, Post
 from craftd.core.export import Export
 from craftd.core.goal import Goal
 from craftd.core.notification import Notification, Streak
+from craftd.core.pull import Pull
 from craftd.core.repo import Repo
 from craftd.core.slots import Cursor
 from craftd.core.state import Approval, Bookmark, Memo, Notice, Pause, Receipt, Started, Version
@@ -62,5 +63,6 @@ class Ledger(Database):
         )
         self.holds = Table(self, "holds", Hold, lambda it: it.agent)
         self.changes = Table(self, "changes", Change, lambda it: it.id, lambda it: it.state)
+        self.pulls = Table(self, "pulls", Pull, lambda it: it.key, lambda it: "" if it.settled else "live")
         self.actions = Table(self, "actions", Action, lambda it: it.id)
         self.intents = Table(self, "intents", Intent, lambda it: it.action.id)

@@ -45,5 +45,5 @@ MIGRATIONS = (
     + _records("notifications", "streaks")
     + _records("workspaces", "threads", "changes", "actions", "intents", "processes")
     + _records("campaigns", "goals", "sidecars", "messages", "holds"),
-    _records("exports", "members", "posts", "marks", "receipts", "bookmarks"),
+    _records("exports", "members", "posts", "marks", "receipts", "bookmarks", "pulls"),
 )

@@ -137,7 +137,7 @@ def test_how_a_file_was_saved_changes_nothing(text):
         ("env: 1A", 2, "variable's name"),
         ("prompt: hello", 2, "only for automations"),
         ("title: " + "x" * 20_000, 2, "longer than"),
-        *[(front, 2, "does not support") for front in ("deliver: pr",)],
+        ("deliver: pr\nworkspace: project", 2, "needs `workspace: worktree`"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -9,6 +9,7 @@ from craftd.cli import output
 from craftd.cli.campaigns import counts, describe
 from craftd.cli.options import given, task_options
 from craftd.cli.parts import Json, command, daemon, here, watch
+from craftd.cli.pulls import tell_delivery
 from craftd.cli.runs import attend, budget_option
 from craftd.core.errors import CraftError
 from craftd.core.units import format_tokens
@@ -199,12 +200,29 @@ def diff(id: str) -> None:
 
 @command("craftd campaign merge 3f2a", under=main)
 @id_argument
-@click.option("--force", is_flag=True, help="Even though it fails its verification.")
+@click.option("--force", is_flag=True, help="Even with a failed verification, or open checks and comments.")
 def merge(id: str, force: bool) -> None:
-    """Land it as one commit, verifying again if your branch has moved."""
+    """Land it as one commit, here or in its pull request. It is verified again if the branch has moved."""
     it = daemon().call("campaign.merge", id=id, force=force)
-    again = ", after verifying it on your HEAD" if it["verifiedAgain"] else ""
-    output.answer(it, f"Merged as {it['commit'][:10]}{again}. `craftd undo` takes it back.")
+    if (pull := it["pull"]) and pull["state"] == "merged":
+        again = f", after verifying it on {pull['target']}" if it["verifiedAgain"] else ""
+        told = (
+            f"Merged pull request #{pull['number']} as {it['commit'][:10]}{again}. `git pull` brings it here."
+        )
+    else:
+        again = ", after verifying it on your HEAD" if it["verifiedAgain"] else ""
+        told = f"Merged as {it['commit'][:10]}{again}. `craftd undo` takes it back."
+    output.answer(it, told)
+
+
+@command("craftd campaign pr 3f2a", under=main)
+@id_argument
+def pr(id: str) -> None:
+    """Push it, and open or update its pull request on GitHub."""
+    it = daemon().call("campaign.show", id=id)
+    if it["status"] != "review":
+        raise CraftError(f"That cannot be done while the campaign is {it['status']}.")
+    tell_delivery(daemon().call("pull.open", run=it["change"]))
 
 
 def _tell(verb: str, **params: Any) -> None:

@@ -3,6 +3,7 @@ import click
 from craftd.cli import output
 from craftd.cli.parts import Json, command, daemon
 from craftd.core.text import first_line
+from craftd.core.wording import pull_in_words
 
 NEXT_STEPS = {
     "change": "craftd diff|apply|discard RUN",
@@ -44,6 +45,7 @@ def _row(item: Json) -> tuple[str | None, ...]:
             if item["status"] == "succeeded"
             else f"{item['status']}: {first_line(item['error']) or text or item['title']}"
         )
+        text = f"[{pull_in_words(item['pull'])}] {text}" if item["pull"] else text
     elif item["kind"] == "failure" and item["count"] > 1:
         text = f"{item['count']} times: {text}"
     verdict = (item["verification"] or "none") if is_change else None

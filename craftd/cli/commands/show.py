@@ -1,5 +1,6 @@
 from craftd.cli import output
 from craftd.cli.parts import command, daemon, here, run_argument
+from craftd.cli.pulls import describe_pull
 from craftd.cli.runs import VERDICTS, describe_change, spend, took
 
 
@@ -25,6 +26,7 @@ def main(run: str) -> None:
             ("Tests edited", ", ".join(it["testsChanged"])),
             ("Base", it["base"] and f"{it['base'][:10]} ({it['baseLabel']})"),
             ("Branch", describe_change(it) if "commitsAhead" in it else it["branch"]),
+            ("Pull request", describe_pull(it["pull"])),
             ("Worktree", it["worktree"]),
             ("Change", it["change"] if it["change"] != "waiting" else None),
             (
@@ -45,3 +47,5 @@ def main(run: str) -> None:
     if it.get("stat"):
         output.say(f"\n{it['stat'].rstrip()}")
         output.hint(f"\nNext: craftd diff|open|apply|discard {it['id']}")
+        if it["pull"] and (it["pull"]["newComments"] or it["pull"]["newFailures"]):
+            output.hint(f"Have the agent answer its review: craftd pr feedback {it['id']}")

@@ -261,6 +261,7 @@ class Office:
             summary="\n".join(done),
             created=time.time(),
             base=campaign.base,
+            base_label=campaign.base_label,
             tip=campaign.verified,
             branch=campaign.branch,
             snapshot=False,

@@ -77,6 +77,8 @@ class Batch:
     async def _admit(self, change: Change) -> Change:
         change, landing = await self._engine.desk.trial(change.id)
         run, goal = self._engine.ledger.runs.get(change.run), self._engine.ledger.goals.get(change.thread)
+        if (pull := self._engine.pulls.of(change.repo.path, change.branch)) and pull.state == "open":
+            raise CraftError(f"it waits in pull request #{pull.number}")
         if change.verification == "testsChanged":
             raise CraftError("it passes only with its own edits to the tests")
         if change.verification == "failed":

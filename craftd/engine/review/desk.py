@@ -145,6 +145,23 @@ class Desk:
                 change.tip, change.reason = now.tip, "merged by other means"
                 await self._close([change], _action("apply", [change], None))
 
+    async def close_as_reviewed(self, change_id: str, tip: str, *, merged: bool) -> bool:
+        """Its pull request is over. False, and it goes on waiting, if it has more than the `tip` reviewed."""
+        async with self.lock:
+            change = self._waiting(change_id)
+            if (now := await self.standing(change)) and (now.tip != tip or now.uncommitted):
+                return False
+            change.reason = "merged on GitHub" if merged else ""  # a discard's reason is told to agents
+            action = _action("apply" if merged else "discard", [change], None)
+            action.remote = True
+            await self._close([change], action)
+            return True
+
+    async def current(self, change_id: str) -> Change:
+        async with self.lock:
+            await self.gather(change := self._waiting(change_id))
+            return change
+
     async def discard(self, change_id: str, reason: str) -> Change:
         async with self.lock:
             change = self._waiting(change_id)

@@ -30,13 +30,13 @@ async def plan_apply(change: Change, *, commit: bool) -> Landing:
     git = checkout_git(change.repo)
     head, branch = await _steady_head(change.repo)
     dirty = set(await dirty_paths(git))
-    base = await _start(git, change.base, change.tip, head)
+    base = await start_of(git, change.base, change.tip, head)
     touched = await edits_between(git, base, change.tip)
     # The agent built on these uncommitted edits. They stay the user's, and so stay uncommitted.
     built_on = [edit for edit in touched if change.snapshot and edit.path in dirty]
     carried = {edit.path: edit.before for edit in await as_before(git, built_on)}
     ours = await tree_with(git, head, carried) if carried else f"{head}^{{tree}}"
-    merged, conflicts = await _merge(git, base, ours, change.tip)
+    merged, conflicts = await transplant(git, base, ours, change.tip)
     if conflicts:
         raise CraftError(
             f"Nothing was changed: the change conflicts with your branch in: {listed(conflicts)}",
@@ -81,8 +81,8 @@ async def is_merged(change: Change, tip: str) -> bool:
     head, branch = await _steady_head(change.repo)
     if not branch or branch not in (change.home, await default_branch(git)):
         return False  # they may be only trying it out
-    base, ours = await _start(git, change.base, tip, head), await git("rev-parse", f"{head}^{{tree}}")
-    merged, conflicts = await _merge(git, base, ours, tip)
+    base, ours = await start_of(git, change.base, tip, head), await git("rev-parse", f"{head}^{{tree}}")
+    merged, conflicts = await transplant(git, base, ours, tip)
     if not conflicts:
         return merged == ours
     # Later commits may have edited the same lines.
@@ -100,7 +100,7 @@ async def is_same_work(change: Change, base: str, tip: str) -> bool:
     git = checkout_git(change.repo)
     if not await git.commit_of(change.tip):
         return False
-    merged, conflicts = await _merge(git, change.base, f"{base}^{{tree}}", change.tip)
+    merged, conflicts = await transplant(git, change.base, f"{base}^{{tree}}", change.tip)
     return not conflicts and merged == await git("rev-parse", f"{tip}^{{tree}}")
 
 
@@ -180,13 +180,13 @@ async def _steady_head(repo: Repo) -> tuple[str, str]:
     return await git("rev-parse", "--verify", "HEAD"), printable(await git("branch", "--show-current"))
 
 
-async def _start(git: Git, base: str, tip: str, head: str) -> str:
+async def start_of(git: Git, base: str, tip: str, head: str) -> str:
     """After the user has merged their branch into a change to settle a conflict, that is where it starts."""
     shared = await git.ask("merge-base", tip, head)
     return shared if shared and await is_ancestor(git, base, shared) else base
 
 
-async def _merge(git: Git, base: str, ours: str, tip: str) -> tuple[str, list[str]]:
+async def transplant(git: Git, base: str, ours: str, tip: str) -> tuple[str, list[str]]:
     """Only base..tip is merged: both sides are hung from the base, whatever their real history."""
     sides = [await make_commit(git, tree, [base], "Side") for tree in (ours, f"{tip}^{{tree}}")]
     return await merged_tree(git, *sides)

@@ -63,6 +63,7 @@ def _store(job: Job) -> None:
         _remember(job)
     engine.board.take_in(run)
     engine.office.take_in(run)
+    engine.pulls.take_in(run)
     engine.concluded.emit(run)
     engine.inbox.outbox.outcome(run, worth_telling=is_worth_telling(run))
     failed = run.status != "succeeded"

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from craftd.core.chat import SERVICES
 from craftd.core.errors import CraftError
 from craftd.core.run import Trigger
 from craftd.core.text import iso
@@ -85,12 +84,6 @@ def confined(
     return sandbox.confine(argv, access, env)
 
 
-def _bot_tokens(job: Job) -> list[str]:
-    """With one, an agent could read what you tell the bot, and speak as craftd."""
-    connections = job.engine.profile.settings.connections
-    return [connections[name].token for name in SERVICES if name in connections]
-
-
 def _with_run(job: Job, workspace: Workspace | None, env: dict[str, str]) -> dict[str, str]:
     run = job.run
     if not job.scratch.filled:
@@ -101,11 +94,11 @@ def _with_run(job: Job, workspace: Workspace | None, env: dict[str, str]) -> dic
         env["CRAFT_BASE"] = workspace.base
     for item in job.task.env:
         name, given, value = item.partition("=")
-        if job.task.is_agent and not given and name in _bot_tokens(job):
-            raise CraftError(f"{name} is a chat bot's token, which no agent gets.", "Take it out of `env`.")
-        if (
-            found := value if given else job.engine.profile.secrets.get(name, os.environ.get(name))
-        ) is not None:
+        found = value if given else job.engine.profile.secrets.get(name, os.environ.get(name))
+        if found and job.task.is_confined and job.engine.profile.is_a_connections(found):
+            message = f"{name} is the token of one of craftd's own connections, which no agent gets."
+            raise CraftError(message, "Take it out of `env`, or give the task a token of its own.")
+        if found is not None:
             env[name] = found
     inputs = {
         f"CRAFT_INPUT_{name.upper().replace('-', '_')}": text for name, text in run.trigger.inputs.items()

@@ -12,6 +12,7 @@ from craftd.gateways.api.doctor import DoctorMethods
 from craftd.gateways.api.goals import GoalMethods
 from craftd.gateways.api.history import HistoryMethods
 from craftd.gateways.api.overview import OverviewMethods
+from craftd.gateways.api.pulls import PullMethods
 from craftd.gateways.api.repos import RepoMethods
 from craftd.gateways.api.runs import RunMethods
 from craftd.gateways.api.tasks import TaskMethods
@@ -35,6 +36,7 @@ def methods(
     stop: Callable[[], None],
 ) -> dict[str, Method]:
     tasks = TaskMethods(engine, dispatcher, timetable, files)
+    campaigns = CampaignMethods(engine, dispatcher)
     groups = {
         "daemon": DaemonMethods(engine, dispatcher, timetable, events, connections, stop),
         "doctor": DoctorMethods(engine, watcher),
@@ -45,7 +47,8 @@ def methods(
         "run": RunMethods(engine, dispatcher),
         "change": ChangeMethods(engine, dispatcher),
         "goal": GoalMethods(engine, dispatcher),
-        "campaign": CampaignMethods(engine, dispatcher),
+        "campaign": campaigns,
+        "pull": PullMethods(engine, campaigns),
         "chat": ChatMethods(engine, connections),
         "thread": ThreadMethods(engine, dispatcher),
     }

@@ -12,7 +12,7 @@ from craftd.core.plan import Plan
 from craftd.core.text import first_line, iso, listed
 from craftd.core.wording import commands_of
 from craftd.engine.job import Engine
-from craftd.gateways.api.views import Json, repo_name, usage_view
+from craftd.gateways.api.views import Json, pull_of, repo_name, usage_view
 
 
 def find_campaign(engine: Engine, prefix: str) -> Campaign:
@@ -43,6 +43,7 @@ def campaign_view(engine: Engine, campaign: Campaign) -> Json:
         "base": campaign.base or None,
         "branch": campaign.branch or None,
         "change": campaign.change,
+        "pull": pull_of(engine, campaign.repo, campaign.branch),
         "verification": campaign.verification,
         "verificationAttempts": campaign.attempts,
         "repair": repairs[-1] if campaign.repaired and repairs else None,

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from craftd.core.pull import Pull
 from craftd.core.run import Question, Run, Usage
 from craftd.core.slots import ON_TIME
 from craftd.core.state import Notice
@@ -42,6 +43,33 @@ def question_view(question: Question | None) -> Json | None:
     }
 
 
+def pull_view(pull: Pull) -> Json:
+    remarks, checks = pull.unsent() if pull.state == "open" else ([], [])
+    return {
+        "change": pull.change,
+        "repo": pull.repo.name,
+        "task": pull.task,
+        "title": pull.title,
+        "branch": pull.branch,
+        "target": pull.target or None,
+        "number": pull.number or None,
+        "url": pull.url or None,
+        "state": pull.state,
+        "delivery": None if not pull.wanted else "stuck" if pull.retry_at is None else "pending",
+        "error": pull.error or None,
+        "checkState": pull.check_state,
+        "checks": [{"name": it.name, "state": it.state} for it in pull.checks],
+        "changesRequestedBy": pull.objectors,
+        "newComments": len(remarks),
+        "newFailures": len(checks),
+    }
+
+
+def pull_of(engine: Engine, repo: object, branch: str | None) -> Json | None:
+    pull = engine.pulls.of(repo, branch)
+    return pull_view(pull) if pull and (pull.number or pull.wanted) else None
+
+
 def run_view(engine: Engine, run: Run) -> Json:
     change = engine.ledger.changes.get(run.change) if run.change else None
     workspace = engine.ledger.workspaces.get(run.workspace) if run.workspace else None
@@ -73,6 +101,7 @@ def run_view(engine: Engine, run: Run) -> Json:
         "branch": None if change and change.state != "waiting" else run.branch,
         "worktree": workspace.path if workspace and in_use else None,
         "change": change.state if change else None,
+        "pull": pull_of(engine, run.repo, run.branch),
         "tokensUsed": run.usage.tokens,
         "usage": usage_view(run.usage),
         "estimate": run.estimate,
@@ -120,6 +149,21 @@ def notice_view(engine: Engine, notice: Notice) -> Json:
     }
 
 
+def _foreign_view(pull: Pull) -> Json:
+    """A pull request that a run on another machine opened."""
+    where = {"repo": pull.repo.name, "task": pull.task, "at": iso(pull.created), "pull": pull_view(pull)}
+    return {
+        "kind": "pull",
+        "key": None,
+        "id": None,
+        "run": None,
+        "summary": f"{pull.title}: {pull.url}",
+        "count": 1,
+        "question": None,
+        **where,
+    }
+
+
 def inbox_view(engine: Engine) -> list[Json]:
     """Changes first, newest first within each part. A failure that left a change is one item."""
     changes = offered(engine)
@@ -127,7 +171,10 @@ def inbox_view(engine: Engine) -> list[Json]:
     items = []
     for change in sorted(changes, key=lambda change: -change.created):
         run = engine.ledger.runs.get(change.run)
-        items.append(change_view(change) | {"status": run and run.status, "error": run and run.error})
+        pull = pull_of(engine, change.repo.path, change.branch)
+        ending = {"status": run and run.status, "error": run and run.error, "pull": pull}
+        items.append(change_view(change) | ending)
+    items += [_foreign_view(it) for it in engine.pulls.live.values() if not it.change and it.state == "open"]
     return items + [
         notice_view(engine, it) for it in reversed(engine.inbox.notices()) if it.run not in listed
     ]

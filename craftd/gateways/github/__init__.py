@@ -8,6 +8,7 @@ from craftd.config.connections.github import GitHub
 from craftd.gateways.connections import Link
 from craftd.gateways.github.client import Client, GitHubError
 from craftd.gateways.github.polling import poll
+from craftd.gateways.github.pulls.following import follow
 from craftd.system.clock import sleep_until
 
 # A part runs until it is cancelled or has nothing left to do. If one raises, all are started again.
@@ -28,6 +29,7 @@ async def _greet(link: Link, settings: GitHub, client: Client) -> None:
 
 PARTS: list[Part] = [
     _greet,
+    follow,
     poll,
 ]
 

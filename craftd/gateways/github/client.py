@@ -11,6 +11,7 @@ import msgspec
 from craftd import __version__
 from craftd.config.connections.github import GitHub
 from craftd.core.errors import CraftError
+from craftd.core.text import Tail
 from craftd.gateways.connections import State
 from craftd.gateways.github.errors import GitHubError, limit_ends, limited, refusal
 from craftd.system.http import http_client
@@ -21,6 +22,7 @@ VERSION = "2022-11-28"
 WRITE_PAUSE = 1.0
 MAX_PAGES = 30
 MAX_REDIRECTS = 5
+LOG_TAIL = 200_000  # bytes
 REMEMBERED = 256  # pages
 
 
@@ -106,11 +108,32 @@ class Client:
             raise GitHubError(f"GitHub refused a query: {errors[0].get('message')}", status=422)
         return answer["data"]
 
+    async def download(self, path: str) -> str:
+        """The end of a log. GitHub keeps those on another host, at an address that needs no token."""
+        response = await self._send("GET", self._url(path), follow=False)
+        end = Tail(LOG_TAIL)
+        try:
+            async with (
+                http_client(timeout=30) as plain,
+                plain.stream("GET", response.headers["location"]) as log,
+            ):
+                async for data in log.raise_for_status().aiter_bytes():
+                    end.write(data)
+        except (httpx.HTTPError, KeyError) as error:
+            raise GitHubError(f"The log {path} could not be read.") from error
+        return str(end)
+
     def _url(self, path: str) -> httpx.URL:
         return httpx.URL(self._settings.api_url + path if path.startswith("/") else path)
 
     async def _send(
-        self, method: str, url: httpx.URL, body: object = None, headers: dict[str, str] | None = None
+        self,
+        method: str,
+        url: httpx.URL,
+        body: object = None,
+        headers: dict[str, str] | None = None,
+        *,
+        follow: bool = True,
     ) -> httpx.Response:
         async with self._turn:
             if time.time() < self._limited_until:
@@ -119,7 +142,7 @@ class Client:
                 await asyncio.sleep(self._wrote + WRITE_PAUSE - time.monotonic())
                 self._wrote = time.monotonic()
             try:
-                response = await self._follow(method, url, body, headers or {})
+                response = await self._request(method, url, body, headers or {}, follow)
                 self._judge(response)
             except GitHubError as error:
                 if error.passing or error.status == 401:
@@ -130,8 +153,8 @@ class Client:
             self._report("connected", "")
             return response
 
-    async def _follow(
-        self, method: str, url: httpx.URL, body: object, headers: dict[str, str]
+    async def _request(
+        self, method: str, url: httpx.URL, body: object, headers: dict[str, str], follow: bool
     ) -> httpx.Response:
         """A renamed repository redirects. httpx would turn a redirected write into a read."""
         for _ in range(MAX_REDIRECTS):
@@ -142,7 +165,7 @@ class Client:
             except httpx.HTTPError as error:
                 why = str(error) or type(error).__name__
                 raise GitHubError(f"{self._api.host} is out of reach: {why}") from error
-            if not response.has_redirect_location:
+            if not (follow and response.has_redirect_location):
                 return response
             url = url.join(response.headers["location"])
         raise GitHubError(f"GitHub keeps redirecting {url.path}.", status=400)

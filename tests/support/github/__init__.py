@@ -63,6 +63,7 @@ class GitHub:
         self.token = TOKEN
         self.repos = {}
         self.requests = []
+        self.files = {}  # by path; they stand for another host, which must not be given the token
         self.remaining, self.reset = 5000, int(time.time()) + 3600
         self.down = False  # connections are dropped
         self.intercept = None  # a function of (request, answer), where answer() gives the usual Reply
@@ -153,7 +154,14 @@ class _Handler(BaseHTTPRequestHandler):
         path = url.path.removeprefix(API).removeprefix("/api")
         headers = {name.lower(): value for name, value in self.headers.items()}
         request = Request(github, self.command, path, dict(parse_qsl(url.query)), headers, self._body())
-        status, headers, body = github.answer(request) if url.path != path else serve_git(request)
+        if path in github.files:
+            status, headers, body = (
+                400 if "authorization" in headers else 200,
+                {},
+                github.files[path].encode(),
+            )
+        else:
+            status, headers, body = github.answer(request) if url.path != path else serve_git(request)
         try:
             self.send_response(status)
             for name, value in (headers | {"content-length": len(body)}).items():

@@ -1,0 +1,45 @@
+import click
+
+from craftd.cli import output
+from craftd.cli.parts import command, daemon, here, run_argument
+from craftd.cli.pulls import tell_delivery
+from craftd.cli.runs import attend
+from craftd.core.text import counted
+from craftd.core.wording import pull_in_words
+
+
+@click.group()
+def main() -> None:
+    """Open pull requests on GitHub, and send their review to the agent."""
+
+
+@command("craftd pr open 3f2a", under=main)
+@run_argument(required=False)
+def open(run: str) -> None:
+    """Push a change, and open or update its pull request."""
+    tell_delivery(daemon().call("pull.open", run=run, cwd=here()))
+
+
+@command("craftd pr feedback 3f2a", under=main)
+@run_argument(required=False)
+@click.option("--detach", "-d", is_flag=True, help="Return at once.")
+def feedback(run: str, detach: bool) -> None:
+    """Send new comments and failed checks to the agent. Its work updates the pull request."""
+    sent = daemon().call("pull.feedback", run=run, cwd=here())
+    told = f"Sent {counted(sent['comments'], 'comment')} and {counted(sent['checks'], 'failed check')}"
+    if sent["campaign"]:
+        return output.answer(sent, f"{told} to the campaign {sent['campaign']}, as a new step.")
+    if not output.wants_json():
+        output.say(f"{told} to the agent.")
+    return attend(daemon().call("run.show", run=sent["run"]), detach=detach)
+
+
+@command("craftd pr list", under=main)
+def list() -> None:
+    """List the pull requests that are open or on their way."""
+    if not (pulls := daemon().call("pull.list")):
+        return output.answer(pulls, "No pull request is open.")
+    if not output.printed_json(pulls):
+        rows = [(it["change"], f"{it['repo']}/{it['task']}", it["url"], pull_in_words(it)) for it in pulls]
+        output.table(("run", "task", "address", "state"), rows)
+    return None

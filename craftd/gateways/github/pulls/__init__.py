@@ -1,0 +1,1 @@
+"""Pull requests: deliver work to them, follow them, bring their review back, and merge them."""

@@ -1,0 +1,102 @@
+"""Deliver what is owed, and follow each pull request until it is over. With none, nothing is asked."""
+
+import asyncio
+import contextlib
+import time
+from contextlib import ExitStack
+
+from craftd.config.connections.github import GitHub
+from craftd.core.errors import CraftError
+from craftd.core.pull import Pull
+from craftd.engine.job import Engine
+from craftd.engine.worktrees.trees import checkout_git
+from craftd.gateways.connections import LONGEST_WAIT, Link
+from craftd.gateways.github.client import Client, GitHubError
+from craftd.gateways.github.pulls.delivery import deliver, own_ref
+from craftd.gateways.github.pulls.reading import read
+from craftd.gateways.github.pulls.session import Session
+from craftd.store.output import Redactor
+from craftd.system.clock import Alarm
+
+QUIET_ATTEMPTS = 2  # a passing fault is no news until it has outlasted these
+
+
+async def follow(link: Link, settings: GitHub, client: Client) -> None:
+    engine, woken = link.site.engine, asyncio.Event()
+    session, looks = Session(engine, settings, client), dict[tuple[str, str], float]()
+
+    def try_again() -> None:
+        for pull in engine.pulls.live.values():
+            pull.retry_at = 0.0
+        woken.set()
+
+    def due(pull: Pull) -> float | None:
+        instants = [pull.retry_at] if pull.wanted and pull.retry_at is not None else []
+        return min([*instants, looks.get(pull.key, 0.0)] if pull.number else instants, default=None)
+
+    with ExitStack() as stack:
+        stack.callback((alarm := Alarm(woken.set)).close)
+        stack.callback(engine.pulls.changed.connect(lambda _: woken.set()))
+        stack.callback(engine.back_online.connect(try_again))
+        try_again()  # the token or the table may be new
+        while await woken.wait():
+            woken.clear()
+            for pull in list(engine.pulls.live.values()):
+                async with engine.pulls.lock:
+                    if pull.wanted and pull.retry_at is not None and pull.retry_at <= time.time():
+                        await _attempt(session, pull)
+                    if pull.number and not pull.settled and looks.get(pull.key, 0.0) <= time.time():
+                        looks[pull.key] = await _look(session, pull)
+            alarm.set(
+                min((at for it in engine.pulls.live.values() if (at := due(it)) is not None), default=None)
+            )
+
+
+async def settle(engine: Engine, pull: Pull) -> None:
+    """Close its change as it was closed itself. Work that it never held goes on waiting."""
+    change = engine.ledger.changes.get(pull.change)
+    if change and change.state == "waiting" and pull.pushed:
+        merged = pull.state == "merged"
+        if not await engine.desk.close_as_reviewed(change.id, pull.pushed.tip, merged=merged):
+            text = (
+                f'The pull request for "{pull.title}" was {pull.state} without its latest work. '
+                f"`craftd pr open {change.id}` opens another."
+            )
+            engine.inbox.alert(f"left over {change.id}", text, str(pull.repo.path), pull.task)
+    for ref in (own_ref(pull), f"refs/craftd/origin/{pull.branch}") if pull.pushed else ():
+        await checkout_git(pull.repo).ask("update-ref", "-d", ref)
+    if pull.is_over:  # unless new work has asked for another meanwhile
+        pull.settled, pull.wanted, pull.remarks, pull.error = True, None, (), ""
+    engine.pulls.save(pull)
+
+
+async def _attempt(session: Session, pull: Pull) -> None:
+    engine, wanted = session.engine, pull.wanted
+    try:
+        await deliver(session, pull)
+    except (CraftError, OSError) as error:
+        if pull.wanted is not wanted:
+            return
+        said = CraftError(Redactor(engine.profile.known_secrets(())).text(str(error)))
+        if isinstance(error, GitHubError) and error.passing:
+            delay = min(engine.profile.settings.retry_delay * 2 ** min(pull.attempts, 20), LONGEST_WAIT)
+            tell = pull.attempts >= QUIET_ATTEMPTS
+            engine.pulls.fail(pull, said, retry_at=error.next_try(delay), tell=tell)
+        else:
+            engine.pulls.fail(pull, said, retry_at=None)
+
+
+async def _look(session: Session, pull: Pull) -> float:
+    """Returns when to look again."""
+    poll, trouble = session.settings.poll, None
+    try:
+        await read(session.client, pull)
+    except GitHubError as error:
+        trouble = error
+    if not pull.wanted:
+        pull.error = str(trouble) if trouble and not trouble.passing else ""
+    session.engine.pulls.save(pull)
+    if pull.is_over:
+        with contextlib.suppress(CraftError, OSError):  # a run is at work on it, so the next look settles it
+            await settle(session.engine, pull)
+    return trouble.next_try(poll if trouble.passing else poll * 10) if trouble else time.time() + poll
