@@ -72,6 +72,7 @@ class Started(Struct, frozen=True):
     mark: str
     pid: int
     born: float
+    boot: float = 0.0
 
 
 class Receipt(Struct, frozen=True):

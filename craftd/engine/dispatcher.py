@@ -7,6 +7,8 @@ import time
 from collections import deque
 from typing import NamedTuple
 
+from msgspec.structs import astuple
+
 from craftd.core.run import Over, Run
 from craftd.core.signal import Signal
 from craftd.core.state import Started
@@ -50,7 +52,7 @@ class Dispatcher:
         """End the programs of a daemon that died, then its gits and whatever it had no time to record."""
         table = self._engine.ledger.processes
         for shelf in ("", "daemon"):
-            await asyncio.gather(*(end_tree(Tree(it.mark, it.pid, it.born)) for it in table.list(shelf)))
+            await asyncio.gather(*(end_tree(Tree(*astuple(it))) for it in table.list(shelf)))
             table.clear(shelf)
         table.put(Started(FAMILY, pid=0, born=0))
 

@@ -18,6 +18,7 @@ from craftd.system.marks import MARK, new_mark
 
 GRACE = 3.0  # seconds between SIGTERM and SIGKILL
 COSTLY = 0.002  # seconds to handle one read
+CLOCK_STEP = 30.0  # seconds; setting the clock also moves the instant of the boot
 
 Sink = Callable[[bytes], None]
 
@@ -28,6 +29,7 @@ class Tree(NamedTuple):
     mark: str  # finds those that left both the session and their parent
     pid: int  # 0 where only the mark is known
     born: float  # seconds after boot: a pid alone may since have gone to a stranger
+    boot: float  # the instant of that boot
 
 
 class Process(asyncio.SubprocessProtocol):
@@ -111,7 +113,7 @@ class Process(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.SubprocessTransport, transport)
         pid = self._transport.get_pid()
-        self.tree = Tree(self._mark, pid, _born(pid))
+        self.tree = Tree(self._mark, pid, _born(pid), psutil.boot_time())
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         began = time.monotonic()
@@ -167,8 +169,8 @@ def _born(pid: int) -> float:
 
 def _members(tree: Tree, strangers: Collection[int], known: set[psutil.Process]) -> set[psutil.Process]:
     # A session's id is not handed out again while it has members, so it is ours unless a stranger leads it.
-    born = _born(tree.pid)
-    session = tree.pid if tree.pid and (not born or abs(born - tree.born) < 0.05) else None
+    born, same_boot = _born(tree.pid), abs(psutil.boot_time() - tree.boot) < CLOCK_STEP
+    session = tree.pid if tree.pid and same_boot and (not born or abs(born - tree.born) < 0.05) else None
     members: set[psutil.Process] = set()
     for pid in psutil.pids():
         if pid in strangers or pid == os.getpid():
