@@ -30,8 +30,10 @@ class LedgerError(CraftError):
     pass
 
 
-def cannot_open(path: Path, error: Exception) -> LedgerError:
-    return LedgerError(f"The ledger {path} cannot be opened: {error}.", DAMAGED)
+def cannot_open(path: Path, error: sqlite3.DatabaseError) -> LedgerError:
+    unharmed = isinstance(error, sqlite3.OperationalError)
+    remedy = "Check that its disk has room, and that you may write to it." if unharmed else DAMAGED
+    return LedgerError(f"The ledger {path} cannot be opened: {error}.", remedy)
 
 
 class Database:
