@@ -15,13 +15,14 @@ SYNC := UV_PROJECT_ENVIRONMENT=.venv $(UV) sync --quiet --frozen --inexact --pyt
 WORKERS = $(shell expr 2 \* $$(getconf _NPROCESSORS_ONLN))
 PROGRAMS := tests/programs/node_modules/.installed
 
-.PHONY: help demo test lint bench install programs
+.PHONY: help demo test lint bench chaos install programs
 
 help:
 	@echo "make demo    see craftd at work on the sample project"
 	@echo "make test    run the tests; ARGS='tests/watch -x' goes to pytest"
 	@echo "make lint    check style, types and the direction of imports"
 	@echo "make bench   measure memory, CPU, start-up and lateness"
+	@echo "make chaos   kill the daemon and its agents 1,000 times, and check that nothing is lost"
 
 demo: .venv/.installed
 	@$(BIN)/craftd demo $(ARGS)
@@ -38,6 +39,9 @@ lint: install
 
 bench: install
 	$(BIN)/python -m tests.bench $(ARGS)
+
+chaos: install
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 install: .venv/.installed-dev
 

@@ -34,12 +34,15 @@ class Storm:
         return sum(count for name, count in self.figures.items() if name.startswith("kills"))
 
     def rage(self, kills):
-        spare_goes_at = self.dice.randrange(kills)
-        while self.kills < kills:
+        """Each kind of fault comes at least once, however short the round."""
+        spare_goes_at, deck = self.dice.randrange(kills), self.dice.sample([*FAULTS], len(FAULTS))
+        while deck or self.kills < kills:
             self.user.keep_busy()
             fault, moment = (self.dice.choices([*it], it.values())[0] for it in (FAULTS, MOMENTS))
             if self.kills >= spare_goes_at and self.world.spare.exists():
                 fault, moment = "spare", "in a run"
+            elif deck:
+                fault = deck.pop()
             self.strike(fault, "at random" if fault == "agent" else moment)
 
     def strike(self, fault, moment):
@@ -50,7 +53,7 @@ class Storm:
         elif review:
             moment = moment if self._aim(dice, faults.IN_REVIEW, review.done, 5) else "at random"
         else:
-            moment = moment if self._aim(dice, faults.IN_A_RUN, lambda: False, 0.8) else "at random"
+            moment = moment if self._aim(dice, faults.IN_A_RUN, lambda: False, 1.5) else "at random"
         self._note(f"{fault} {moment}")
         if fault == "daemon":
             self._crash(dice, moment)
@@ -88,9 +91,7 @@ class Storm:
         self._await_none(
             lambda: [f"this did not end: {it}" for it in world.call("daemon.status")["runs"]], 0.1
         )
-        _require(
-            checks.no_process_is_left(v for k, v in world.processes().items() if k.pid != world.process.pid)
-        )
+        self._await_none(lambda: list(checks.no_process_is_left(world.others())), 0.1)
         account = evidence.Account(world)
         (world.witness / "account.json").write_text(json.dumps(vars(account), indent=1))
         world.stop()

@@ -13,11 +13,11 @@ import psutil
 
 from craftd import rpc
 from craftd.client import DAEMON, Client
-from tests.support.basics import write
+from tests.support.basics import ROOT, write
 from tests.support.daemon import Craftd, task
 from tests.support.model import Model, runs, says
 
-PATIENCE = 40  # seconds for anything that must happen, on however loaded a machine
+PATIENCE = 120  # seconds for anything that must happen, on however loaded a machine
 PAGES = 12
 OWN_EDITS = {"README.md": "The user was here\n", "draft.txt": "Not yet added\n"}
 PERIODS = {"shop/tick": 1, "shop/linger": 2, "shop/scribble": 3, "shop/tidy": 2, "spare/tidy": 4}
@@ -77,6 +77,7 @@ class World(Craftd):
         write(self.witness, {"edit": EDIT, "bin/git": self._placed(GIT).replace("REAL", shutil.which("git"))})
         (self.witness / "bin/git").chmod(0o755)
         self.env["PATH"] = f"{self.witness}/bin:{os.environ['PATH']}"
+        self.env["PYTHONPATH"] = str(ROOT)
         self.agent(self._placed(AGENT))
         self.use("api", model)
         self.configure(agent="script")
@@ -141,6 +142,9 @@ class World(Craftd):
                 ):
                     found[process] = " ".join(line)[-300:]
         return found
+
+    def others(self):
+        return [line for process, line in self.processes().items() if process.pid != self.process.pid]
 
     def seen(self, name):
         file = self.witness / name

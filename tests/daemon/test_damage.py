@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -77,6 +78,16 @@ def test_a_damaged_log_is_kept_and_the_ledger_goes_on_from_before_it(crashed, st
     assert 200 <= pauses(database) < 220
 
 
+def test_a_ledger_that_only_cannot_be_written_is_not_called_damaged(tmp_path):
+    (tmp_path / "craftd.db").mkdir()
+    (tmp_path / "craftd.db/file").touch()
+
+    with pytest.raises(LedgerError) as refusal:
+        damage.inspect(tmp_path / "craftd.db")
+
+    assert "has room" in refusal.value.remedy
+
+
 def test_a_log_whose_ledger_was_moved_aside_is_kept_out_of_the_new_one_and_reported(craftd, crashed):
     shutil.copy(crashed[1], craftd.home)
 
@@ -98,3 +109,18 @@ def test_a_damaged_record_is_named_and_kept_and_other_work_goes_on(craftd):
         assert connection.execute("SELECT body FROM runs WHERE id = ?", [run["id"]]).fetchall() == [
             (b'{"\xff',)
         ]
+
+
+def test_a_sidecar_zeroed_while_the_daemon_was_down_pauses_its_goal_and_is_kept(craftd):
+    craftd.project()
+    craftd.call("task.pause")
+    sidecar = Path(craftd.call("goal.set", objective="Work.", thread="it", cwd=str(craftd.repo))["sidecar"])
+    craftd.kill()
+    sidecar.write_bytes(bytes(300))
+
+    craftd.start()
+
+    assert craftd.call("goal.show", thread="it")["status"] == "paused"
+    assert str(sidecar) in craftd.inbox("alert")[0]["summary"]
+    craftd.call("goal.clear", thread="it")
+    assert [it.read_bytes() for it in sidecar.parent.glob("*.old.toml")] == [bytes(300)]
