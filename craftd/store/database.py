@@ -141,6 +141,12 @@ class Table(Generic[T]):
         rows = self._query(f"SELECT body FROM {self._name} WHERE shelf = ? ORDER BY rowid", shelf)
         return [self._decode(body) for (body,) in rows]
 
+    def starting_with(self, prefix: str) -> Sequence[T]:
+        """For a table whose keys are text."""
+        low = encode(prefix)[:-1]
+        rows = self._query(f"SELECT body FROM {self._name} WHERE key >= ? AND key < ?", low, low + b"\xff")
+        return [self._decode(body) for (body,) in rows]
+
     def latest(self, limit: int, shelf: str = "") -> Sequence[T]:
         sql = f"SELECT body FROM {self._name} WHERE shelf = ? ORDER BY rowid DESC LIMIT ?"
         return [self._decode(body) for (body,) in self._query(sql, shelf, limit)]

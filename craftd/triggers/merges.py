@@ -2,14 +2,17 @@
 
 import asyncio
 import contextlib
+import time
 from pathlib import Path
 
 from craftd.core.errors import CraftError
+from craftd.core.workspace import Change
 from craftd.engine.job import Engine
 from craftd.engine.review.offered import offered
 from craftd.system.watch import Watch, Watcher
 
 SETTLE = 0.3  # seconds for git to finish what moved HEAD
+COARSE = 2.0  # seconds that a file's time may lag the clock
 
 
 class Merges:
@@ -19,12 +22,14 @@ class Merges:
         self._engine = engine
         self._watcher = watcher
         self._watches: dict[Path, Watch] = {}
-        self._moved = asyncio.Queue[Path]()
+        self._moved: set[Path] = set()
+        self._started = time.time()
+        self._stirred = asyncio.Event()
         self._disconnects = [
-            engine.concluded.connect(lambda run: self._follow() if run.change else None),
-            engine.inbox.changed.connect(self._follow),
+            engine.concluded.connect(lambda run: self._stirred.set() if run.change else None),
+            engine.inbox.changed.connect(self._stirred.set),
         ]
-        self._follow()
+        self._stirred.set()
         self._loop = asyncio.create_task(self._keep_looking())
 
     def close(self) -> None:
@@ -42,16 +47,27 @@ class Merges:
             self._watch(git_dir)
 
     def _watch(self, git_dir: Path) -> None:
-        self._moved.put_nowait(git_dir)
-        self._watches[git_dir] = self._watcher.watch(
-            git_dir / "logs", lambda _: False, lambda _: self._moved.put_nowait(git_dir)
-        )
+        def on_move(_hints: set[str]) -> None:
+            self._moved.add(git_dir)
+            self._stirred.set()
+
+        self._moved.add(git_dir)
+        self._watches[git_dir] = self._watcher.watch(git_dir / "logs", lambda _: False, on_move)
 
     async def _keep_looking(self) -> None:
-        while first := await self._moved.get():
+        while await self._stirred.wait():
             await asyncio.sleep(SETTLE)
-            moved = {first, *(self._moved.get_nowait() for _ in range(self._moved.qsize()))}
-            for change in offered(self._engine):
-                if change.repo.git_dir in moved:
-                    with contextlib.suppress(CraftError, OSError):  # the next move of HEAD tries again
+            self._stirred.clear()
+            self._follow()
+            moved, self._moved = self._moved, set()
+            for change in offered(self._engine) if moved else ():
+                with contextlib.suppress(CraftError, OSError):  # the next move of HEAD tries again
+                    if change.repo.git_dir in moved and self._may_be_merged(change):
                         await self._engine.desk.close_if_merged(change.id)
+
+    def _may_be_merged(self, change: Change) -> bool:
+        """An earlier daemon looked at its changes, so they need no git unless HEAD has moved since."""
+        assert change.repo.git_dir
+        reflog = change.repo.git_dir / "logs" / "HEAD"
+        is_new = change.created >= self._started
+        return is_new or not reflog.exists() or reflog.stat().st_mtime >= change.created - COARSE

@@ -17,7 +17,16 @@ AGENT = """case "$prompt" in
 *) echo "$CRAFT_RUN" > "$CRAFT_RUN.txt"; echo Done.;;
 esac"""
 PLAN = 'title = "Plan"\n' + "".join(f'[[step]]\nid = "s{n}"\nprompt = "Edit."\n' for n in range(3))
-HEADS = ("After", "Memory, MiB", "Descriptors", "Threads", "Children", "Ledger, MB", "Other state, MB", "Worktrees")
+HEADS = (
+    "After",
+    "Memory, MiB",
+    "Descriptors",
+    "Threads",
+    "Children",
+    "Ledger, MB",
+    "Other state, MB",
+    "Worktrees",
+)
 
 
 def shell_runs(craftd, count):
@@ -30,7 +39,9 @@ def agent_work(craftd):
     """A task that is applied, a goal of three turns that is discarded, and a campaign that is merged."""
     cwd = str(craftd.repo)
     craftd.call("change.apply", run=craftd.run("edits")["id"])
-    goal = craftd.call("goal.set", objective="Edit.", options={"verify": "false"}, max_turns=3, cwd=cwd)["thread"]
+    goal = craftd.call("goal.set", objective="Edit.", options={"verify": "false"}, max_turns=3, cwd=cwd)[
+        "thread"
+    ]
     campaign = craftd.call("campaign.new", plan=PLAN, cwd=cwd)["id"]
     craftd.call("campaign.approve", id=campaign)
     until(lambda: craftd.call("goal.show", thread=goal)["status"] == "budgetLimited", 120)
@@ -48,7 +59,9 @@ def reading(craftd, title):
         for name in names:
             with contextlib.suppress(FileNotFoundError):  # just pruned
                 size = 512 * os.lstat(f"{folder}/{name}").st_blocks / 1e6
-                ledger, other = (ledger + size, other) if name.startswith("craftd.db") else (ledger, other + size)
+                ledger, other = (
+                    (ledger + size, other) if name.startswith("craftd.db") else (ledger, other + size)
+                )
     counts = process.num_fds(), process.num_threads(), len(process.children(recursive=True))
     worktrees = len(git(craftd.repo, "worktree", "list").splitlines()) - 1
     return [title, *map(figure, (resident_mib(process.pid), *counts, ledger, other, worktrees))]

@@ -244,9 +244,7 @@ class Catalog:
     def _tell_of_held_files(self, shelf: Shelf) -> None:
         key = str(shelf.repo.path)
         held = {f"held {key} {it.path}": it for it in shelf.versions.values() if it.held}
-        told = {
-            notice.key for notice in self._inbox.notices() if notice.kind == "held" and notice.repo == key
-        }
+        told = {it.key for it in self._ledger.notices.starting_with(f"held {key} ") if it.repo == key}
         for name in told - held.keys():
             self._inbox.withdraw(name)
         for name in sorted(held.keys() - told):

@@ -132,7 +132,9 @@ class Conversation:
         parts = [job.run.next_prompt, *(message.text for message in self._carried)]
         message = self._question or "\n\n".join(filter(None, parts)) or prompt.RESUME
         text = (
-            message if self._thread.session else prompt.recap(self._transcript.entries(), job.run.id, message)
+            message
+            if self._thread.session
+            else prompt.recap(self._transcript.gist(job.run.id), job.run.id, message)
         )
         self._record(Prompted(message))
         given = variables(job, self._workspace)

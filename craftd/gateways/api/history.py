@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import itertools
-from collections import Counter, deque
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
@@ -94,14 +94,7 @@ def _mark(run: Run) -> Json:
 
 
 def _entries(state: Path, run: Run, limit: int) -> list[Json]:
-    if not run.thread:
-        return []
-    transcript = Transcript(state, run.thread)
-    latest = transcript.latest(limit)
-    is_last = latest and latest[-1].get("run") == run.id
-    return [
-        *deque((it for it in (latest if is_last else transcript.entries()) if it.get("run") == run.id), limit)
-    ]
+    return Transcript(state, run.thread).of_run(run.id, run.created, limit) if run.thread else []
 
 
 def _end_of(log: Path) -> str:

@@ -104,8 +104,7 @@ async def find_thread(engine: Engine, name: str, cwd: str) -> Thread:
     """By its name, its id or the start of that, or one of its runs."""
     found = _threads_named(engine, name, cwd)
     if not found and name:
-        table = engine.ledger.threads
-        found = [it for it in (*table.list("named"), *table.list()) if it.id.startswith(name)]
+        found = [*engine.ledger.threads.starting_with(name)]
     if not found:
         with contextlib.suppress(CraftError):
             found = [

@@ -94,8 +94,10 @@ class TaskMethods:
             raise CraftError(f"{task} is running.", f"Wait for it, or `craftd cancel {task}`.")
         view = self.view(listing)
         bound = listing.task.thread if listing.task else ""
-        own = (it for it in engine.ledger.threads.list() if (it.repo, it.task) == listing.id)
-        threads = [*own, *filter(None, [engine.threads.named(listing.id.repo, bound)])] if with_thread else []
+        threads = []
+        if with_thread:
+            threads = [it for it in engine.ledger.threads.list() if (it.repo, it.task) == listing.id]
+            threads += filter(None, [engine.threads.named(listing.id.repo, bound)])
         for thread in threads:
             await delete_thread(engine, thread)
         (listing.repo.craft / listing.file).unlink()
