@@ -32,8 +32,8 @@ def loads(text: str) -> dict[str, Any]:
 
 
 def _refuse_the_costly(skeleton: str) -> None:
+    if sum(map(skeleton.count, ".=[{")) > MOST_ENTRIES:
+        raise ValueError(f"It has more than {MOST_ENTRIES:,} keys, tables and lists (at line 1)")
     if deep := re.search(_DEEP, skeleton):
         line = skeleton.count("\n", 0, deep.start()) + 1
         raise ValueError(f"The key is nested too deeply (at line {line})")
-    if sum(map(skeleton.count, ".=[{")) > MOST_ENTRIES:
-        raise ValueError(f"It has more than {MOST_ENTRIES:,} keys, tables and lists (at line 1)")

@@ -82,7 +82,7 @@ def test_files_built_to_be_costly_are_refused_and_stop_no_other_task(capped):
         "tasks/nested.md": (f"---\nrun: true\ntimeout: {'[' * 4000}{']' * 3999}\n---\n", "never closed"),
         "tasks/braces.md": (f"---\nrun: true\nwatch: {'{a,b}' * 100}\n---\n", "more than 256 globs"),
         "tasks/large.md": ("x" * 1_000_001, "larger than 1 MB"),
-        "automations/dots.toml": (" " * 99 + '"a b".' * 150_000 + "c = 1", "nested too deeply"),
+        "automations/dots.toml": (" " * 99 + '"a b".' * 40_000 + "c = 1", "nested too deeply"),
         "automations/tables.toml": ("".join(f"k{n}{'.a' * 30}=1\n" for n in range(13_000)), "50,000 keys"),
         "automations/lists.toml": ("a = " + "[" * 40_000, "nested too deeply"),
         "automations/words.toml": (f'run = "true"\nenv = "{"A=1, " * 150_000}"', "25,000 characters"),
