@@ -20,6 +20,7 @@ CampaignStatus = Literal[
 StepStatus = Literal["pending", "running", "done", "failed", "cancelled", "blocked"]
 
 BUDGET = 5_000_000
+LONGEST_SPEC = 200_000  # characters
 REPAIR = "repair"
 INTERRUPTIONS = 3
 

@@ -14,6 +14,7 @@ from craftd.cli.terminal import write
 from craftd.client import Client
 from craftd.core.errors import CraftError
 from craftd.core.units import parse_duration
+from craftd.rpc import LONGEST_REQUEST
 
 
 @click.group()
@@ -118,7 +119,7 @@ def request(thread: str, text: str) -> None:
 @click.argument("spec", type=click.File(encoding="utf-8-sig"))
 def campaign(spec: TextIO) -> None:
     """Submit a spec to be planned, for the user to approve."""
-    _tell("campaign", spec=spec.read(200_000))
+    _tell("campaign", spec=spec.read(LONGEST_REQUEST))
 
 
 @main.command(hidden=True)

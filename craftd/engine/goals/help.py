@@ -6,7 +6,7 @@ import time
 from msgspec import structs
 
 from craftd.core import prompt
-from craftd.core.campaign import Campaign
+from craftd.core.campaign import LONGEST_SPEC, Campaign
 from craftd.core.errors import CraftError
 from craftd.core.goal import Goal
 from craftd.core.run import Trigger
@@ -139,6 +139,8 @@ class HelpVerbs:
         run, engine = self._job.run, self._engine
         if not engine.profile.settings.campaigns or run.duty or not spec.strip():
             raise CraftError("A campaign cannot be submitted from here, or with no spec.")
+        if len(spec) > LONGEST_SPEC:
+            raise CraftError(f"The spec is longer than {LONGEST_SPEC:,} characters.", "Shorten it.")
         source = source_of(self._job)
         earlier = [it for it in engine.office.submitted_by(source) if it.repo == run.repo]
         if same := next((it for it in earlier if it.spec.split() == spec.split()), None):

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from craftd.config.plan import checked, dump_plan, parse_plan, parse_step
 from craftd.core import campaign_prompt
-from craftd.core.campaign import BUDGET, Campaign, Progress
+from craftd.core.campaign import BUDGET, LONGEST_SPEC, Campaign, Progress
 from craftd.core.errors import CraftError
 from craftd.core.plan import Options, Plan
 from craftd.core.pull import Pull
@@ -28,7 +28,6 @@ from craftd.gateways.api.campaign_views import campaign_view, find_campaign, sta
 from craftd.gateways.api.names import find_shelf
 from craftd.gateways.api.views import Json, run_view
 
-LONGEST_SPEC = 200_000  # characters
 LARGEST_ATTACHMENT = 50_000_000  # bytes
 MEND = "Add a step to mend it, or pass --force."
 UNDER_WAY = ("running", "verifying", "paused", "review")
