@@ -80,16 +80,17 @@ def test_results_and_questions_arrive_as_text_within_each_services_limits(craftd
 
 def test_news_outlasts_an_outage_a_restart_a_rate_limit_and_a_bad_secret(craftd, ntfy, slack):
     connect(craftd, ntfy, slack, SLACK_WEBHOOK_URL=slack.url + "old")
+    slack.answers = [(400, "invalid_token", {})]
     craftd.configure(retry_delay="1s")
     ntfy.down = True
     craftd.project(one=task(run="echo first"), two=task(run="echo second"))
 
     craftd.run("one")
-    until(lambda: ntfy.requests > 1 and slack.requests and "no_service" in status(craftd)[1])
+    until(lambda: ntfy.requests > 1 and slack.requests and "invalid_token" in status(craftd)[1])
     state, detail, queues = status(craftd)
     assert (state, queues, slack.requests) == ("failed", [(1, 0), (1, 0)], 1)
     assert "phone: ntfy is out of reach" in detail
-    assert "slack: Slack answered 404 no_service. Check SLACK_WEBHOOK_URL" in detail
+    assert "slack: Slack answered 400 invalid_token. Check SLACK_WEBHOOK_URL" in detail
 
     craftd.stop()
     ntfy.down, ntfy.answers = False, [(502, f"No {ntfy.url}", {}), (429, '{"error": "limit reached"}', {})]
@@ -110,13 +111,18 @@ def test_a_refused_message_is_not_repeated_and_a_strangers_page_is_no_delivery(c
     craftd.settings["push"]["phone"]["titles_only"] = True
     craftd.configure()
     slack.answers = [(400, "invalid_payload", {})]
-    ntfy.answers = [(200, "<html>Sign in to the Wi-Fi</html>", {})]
+    reserved = json.dumps({"code": 40010, "error": "topic name is not allowed"})
+    ntfy.answers = [(200, "<html>Sign in to the Wi-Fi</html>", {}), (400, reserved, {})]
     craftd.project(one=task(run="echo private"))
 
     craftd.run("one")
     until(lambda: status(craftd)[2] == [(1, 0), (0, 1)])
     assert "phone: The secret PHONE_TOKEN is not set." in status(craftd)[1]
-    for token, said in (("tk_first0guess", "the answer is not ntfy's"), ("tk_second0guess", "403 forbidden")):
+    for token, said in (
+        ("tk_first0guess", "the answer is not ntfy's"),
+        ("tk_second0guess", "not allowed. Check"),
+        ("tk_third0guess", "403 forbidden"),
+    ):
         write_secrets(
             craftd.home, {"PHONE_URL": ntfy.url, "PHONE_TOKEN": token, "SLACK_WEBHOOK_URL": slack.url}
         )

@@ -11,10 +11,12 @@ from craftd.core.errors import CraftError
 # A longer message becomes an attachment, and older servers hold the whole request to this too.
 MAX_BYTES = 4096
 HIGH, USUAL = 4, 3  # priorities
+_BAD_TOPIC = (40009, 40010)  # the codes for one that is invalid, and one that is reserved
 
 
 class _Answer(msgspec.Struct):
     event: str = ""
+    code: int = 0
     error: str = ""
 
 
@@ -38,6 +40,9 @@ class Ntfy:
 
     def took(self, response: httpx.Response) -> bool:
         return _answer(response).event == "message"
+
+    def blames_url(self, response: httpx.Response) -> bool:
+        return _answer(response).code in _BAD_TOPIC
 
     def complaint(self, response: httpx.Response) -> str:
         words = _answer(response).error.partition(";")[0]

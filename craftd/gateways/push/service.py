@@ -21,6 +21,9 @@ class Service(Protocol):
     def took(self, response: httpx.Response) -> bool:
         """Whether a success came from the service, and not from a sign-in page or a mistaken URL."""
 
+    def blames_url(self, response: httpx.Response) -> bool:
+        """Whether a 400 is about where the message was sent, and so would meet every message."""
+
     def complaint(self, response: httpx.Response) -> str:
         """The service's own words for an error. Any other page may repeat the URL, so it is not quoted."""
 

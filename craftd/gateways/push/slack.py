@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-MAX_UNITS = 4000  # of UTF-16; Slack splits a longer text
+MAX_UNITS = 4000  # of UTF-16; the most that Slack advises
 
 
 class Slack:
@@ -27,6 +27,9 @@ class Slack:
 
     def took(self, response: httpx.Response) -> bool:
         return response.text.strip() == "ok"
+
+    def blames_url(self, response: httpx.Response) -> bool:
+        return "invalid_token" in response.text  # a revoked webhook
 
     def complaint(self, response: httpx.Response) -> str:
         return response.text if re.fullmatch(r"[a-z_]{1,60}", response.text) else ""

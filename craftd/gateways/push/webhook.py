@@ -81,7 +81,7 @@ class Webhook:
             self._wait = 0.0
             return self._report(self._target, "connected", "")
         why = f"{service.name} answered {status} {service.complaint(response)}".strip()
-        if status in _BAD_MESSAGE:
+        if status in _BAD_MESSAGE and not service.blames_url(response):
             self._report(self._target, "degraded", why)
             raise Refused(why, for_good=True)
         if status in (408, 429) or response.is_server_error:
