@@ -117,12 +117,12 @@ def test_settings_carry_over_and_the_rest_is_named_without_its_values(tmp_path):
 
 def test_a_bad_job_does_not_stop_the_rest(tmp_path):
     bad = [{"payload": it} for it in ({"kind": "command"}, {}, "x", {"message": 5}, {"message": "a\0b"})]
-    bad += [{"payload": {"message": it}} for it in (" ", "\ud83d")]
+    bad += [{"payload": {"message": " "}}]
     jobs = json.loads(*openclaw(*bad, {}).values())["jobs"]
 
     *failures, good = planned("openclaw", tmp_path, {"jobs.json": json.dumps({"jobs": [None, *jobs]})})
 
-    assert [type(it) for it in failures] == [Failure] * 8
+    assert [type(it) for it in failures] == [Failure] * 7
     assert failures[2] == (f"{tmp_path}/jobs.json: job 3", failures[2].error)
     assert failures[2].error.message == "It has no `payload.message`."
     assert good.task.prompt == "Go."
@@ -137,7 +137,8 @@ def test_a_bad_job_does_not_stop_the_rest(tmp_path):
         ("claude", "scheduled_tasks.json", "[" * 100_000, "too deeply"),
         ("claude", "scheduled_tasks.json", " " * 1_000_001, "larger than"),
         ("openclaw", "jobs.json", '{"jobs": [{"prompt": "x", "schedule_display": "9am"}]}', "not OpenClaw's"),
-        ("openclaw", "jobs.json", '{"jobs": [\n// none\n]}', "not valid JSON"),
+        ("openclaw", "jobs.json", '{"jobs": [1 2]}', "not valid JSON"),
+        ("openclaw", "state/openclaw.sqlite", "SQLite format 3", "keep their jobs here"),
         ("codex", "automation.toml", "[tool]\nx = 1", "not a Codex automation"),
         ("codex", "automation.toml", "prompt = ", "not valid TOML"),
         ("dotcraft", "task.md", "Notes.", "no front matter"),
@@ -163,6 +164,23 @@ def test_a_file_saved_on_windows_gives_the_same_task(tmp_path, tool, files):
     assert saved.text == clean.text
 
 
+def test_openclaws_file_may_be_json5_and_a_fault_in_it_has_its_line(tmp_path):
+    text = """// mine
+    {jobs: [
+        {name: '早报', /* daily */ payload: {message: "Read https://example.com/a",},},
+    ]}"""
+    (item,) = planned("openclaw", tmp_path, {"jobs.json": text})
+    (failure,) = planned("openclaw", tmp_path, {"jobs.json": text.replace("',", "'")})
+    assert (item.task.title, item.task.prompt) == ("早报", "Read https://example.com/a")
+    assert failure.where == f"{tmp_path}/jobs.json:3"
+
+
+def test_a_prompt_with_half_a_character_is_refused(tmp_path):
+    files = {"task.md": TASK, "workflow.md": '---\nsteps: ["\\ud83d"]\n---'}
+    (failure,) = planned("dotcraft", tmp_path, files)
+    assert "half of a Unicode character" in failure.error.message
+
+
 def test_a_link_in_a_clone_neither_reads_nor_writes_outside_it(tmp_path):
     write(tmp_path, {"private": "s3cret", "clone/.craft/tasks/n/task.md": TASK, "elsewhere/x": ""})
     clone = tmp_path / "clone"
@@ -177,5 +195,5 @@ def test_a_link_in_a_clone_neither_reads_nor_writes_outside_it(tmp_path):
 
 
 def test_a_folder_with_nothing_in_it_says_what_was_looked_for(tmp_path):
-    with pytest.raises(CraftError, match=r"no \.openclaw/cron/jobs\.json in"):
+    with pytest.raises(CraftError, match=r"no \.openclaw/cron/jobs\.json or"):
         planned("openclaw", tmp_path, {})

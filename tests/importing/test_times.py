@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from dateutil.rrule import rrulestr
 
-from craftd.core.schedule import slots
+from craftd.core.schedule import Cron, slots
 from tests.importing.sources import HELSINKI, NOW, claude, codex, dotcraft, openclaw, planned
 
 ZONES = ["UTC", "Europe/Helsinki", "America/New_York", "Australia/Lord_Howe", "Asia/Kolkata"]
@@ -33,17 +33,20 @@ def happenings(reading, zone):
     return sorted(it for it in both if datetime.fromtimestamp(it, zone).replace(tzinfo=None) == reading)
 
 
+def firings(reading, zone, every_hour):
+    """Tools differ on a time that the clock skips or repeats. This is the rule that craftd documents."""
+    if every_hour:
+        return happenings(reading, zone)
+    later = (happenings(reading + timedelta(minutes=it), zone) for it in itertools.count())
+    return next(filter(None, later))[:1]
+
+
 def agree(item, readings, zone, after, count=40, machine=HELSINKI):
-    """Tools differ on a time that the clock skips or repeats, so the hours around a change are left out."""
-
-    def is_plain(instant):
-        return len({datetime.fromtimestamp(instant + it, zone).utcoffset() for it in (-3601, 3601)}) == 1
-
-    theirs = (it for reading in readings for it in happenings(reading, zone) if it > after and is_plain(it))
-    wanted = list(itertools.islice(theirs, count))
-    assert list(itertools.islice(filter(is_plain, instants(item, after, machine)), count)) == wanted, (
-        item.text
-    )
+    every_hour = any(isinstance(it, Cron) and it.expression.split()[1] == "*" for it in item.task.schedule)
+    theirs = (it for reading in readings for it in firings(reading, zone, every_hour) if it > after)
+    # A repeated hour comes out of order, so more are taken than are compared.
+    wanted = sorted(set(itertools.islice(theirs, count + 15)))[:count]
+    assert list(itertools.islice(instants(item, after, machine), count)) == wanted, item.text
     return len(wanted)
 
 
@@ -104,6 +107,19 @@ def test_a_rule_that_does_not_fit_the_day_counts_real_time_and_says_so(tmp_path,
         it.timestamp() for it in rrulestr(text).xafter(datetime.fromtimestamp(NOW, UTC), 40)
     ]
     assert any("real time" in note for note in item.notes)
+
+
+@pytest.mark.parametrize("zone", ZONES[1:4])
+@pytest.mark.parametrize(
+    "rule", ["DAILY;BYHOUR=1,2,3;BYMINUTE=15,45", "HOURLY;BYMINUTE=45", "HOURLY;INTERVAL=2"]
+)
+def test_a_time_that_the_clock_skips_or_repeats_follows_craftds_rule(tmp_path, rule, zone):
+    for after in (*CHANGES, datetime(2031, 10, 4, tzinfo=UTC).timestamp()):
+        start = datetime.fromtimestamp(after - 86400, UTC).replace(tzinfo=None)
+        (item,) = planned(
+            "codex", tmp_path, codex(rrule=f"DTSTART;TZID={zone}:{start:%Y%m%dT%H%M%S}\nFREQ={rule}")
+        )
+        assert agree(item, rrulestr(f"FREQ={rule}", dtstart=start), ZoneInfo(zone), after) == 40
 
 
 def random_field(dice, low, high):

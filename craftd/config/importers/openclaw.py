@@ -9,12 +9,17 @@ from craftd.core.errors import CraftError
 from craftd.core.units import MAX_DURATION
 
 HOME = "~/.openclaw"
-PLACES = (".openclaw/cron/jobs.json",)
+PLACES = (".openclaw/cron/jobs.json", ".openclaw/state/openclaw.sqlite")
 
 _KINDS = {"expr": "cron", "cron": "cron", "everyMs": "every", "at": "at", "atMs": "at"}
 
 
 def read(source: Source, moment: Moment) -> Iterator[Job | Failure]:
+    if source.path.suffix == ".sqlite":
+        raise CraftError(
+            "Newer versions of OpenClaw keep their jobs here, and any cron/jobs.json may be out of date.",
+            "Run `openclaw cron list --all --json > jobs.json`, then `craftd import openclaw jobs.json`.",
+        )
     # Hermes keeps `jobs` at the same path, each with a `prompt`.
     return each(source, source.jobs("jobs", "OpenClaw", ["payload"]), lambda it: _job(it, moment))
 

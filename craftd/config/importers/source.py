@@ -1,12 +1,13 @@
 """A foreign file, and the fields of a job in it."""
 
-import json
+import re
 from collections.abc import Collection
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+import pyjson5
 
 from craftd.config.folder import fault, read_file
 from craftd.config.problems import LineError
@@ -48,13 +49,18 @@ class Source(NamedTuple):
         return text
 
     def json(self) -> Any:
+        """As JSON5, with which OpenClaw allows comments and trailing commas."""
+        text = self.text()
         try:
-            return json.loads(self.text())
-        except json.JSONDecodeError as error:
-            remedy = "Remove any comments and trailing commas, and use double quotes."
-            raise LineError(error.lineno, f"This is not valid JSON: {error.msg}.", remedy) from None
-        except (RecursionError, ValueError):
-            raise CraftError("This JSON is nested too deeply, or has too long a number.") from None
+            return pyjson5.decode(text)
+        except pyjson5.Json5NestingTooDeep:
+            raise CraftError("This JSON is nested too deeply.") from None
+        except pyjson5.Json5DecoderException as error:
+            near = re.search(r"near (\d+)", error.message)
+            line = text.count("\n", 0, int(near[1]) if near else 0) + 1
+            raise LineError(
+                line, "This is not valid JSON.", "Check its commas, quotes, brackets and escapes."
+            ) from None
 
     def jobs(self, key: str, tool: str, marks: Collection[str]) -> list[object]:
         """The list under `key`. It is another program's unless some item has one of the `marks`."""
