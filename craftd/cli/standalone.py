@@ -62,5 +62,7 @@ def _stop_on_signals(process: "subprocess.Popen[str]") -> list[int]:
 
 
 def _next_steps(run: Json) -> str:
+    if run["pull"] and run["pull"]["url"]:
+        return f"review it at {run['pull']['url']}"
     span = f"{(run['base'] or '')[:12]}..{run['branch']}"
     return f"git diff {span}, git cherry-pick {span}"

@@ -1,7 +1,6 @@
 """Serve one command until it closes our input, which it also does by dying."""
 
 import asyncio
-import os
 import signal
 import sys
 from contextlib import AsyncExitStack
@@ -10,7 +9,7 @@ from craftd import rpc
 from craftd.core.errors import CraftError
 from craftd.engine.job import Engine
 from craftd.rpc.server import methods_of
-from craftd.standalone import actions, folder
+from craftd.standalone import folder
 from craftd.standalone.session import Session
 from craftd.system.paths import Paths
 from craftd.wiring import assemble, carry_on, forget_the_caller, start_logging
@@ -42,7 +41,7 @@ async def serve(usual: Paths, paths: Paths) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, stop)
     async with AsyncExitStack() as stack:
-        parts = assemble(stack, Engine.open(paths, private=(usual.state, *actions.private(os.environ))))
+        parts = assemble(stack, Engine.open(paths, folder.private(usual)))
         session = Session(parts.engine, parts.dispatcher, usual)
         carry_on(stack, parts)
         await parts.server.listen(methods_of(session))

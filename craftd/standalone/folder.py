@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from craftd.system.files import remove_if_empty, remove_tree, try_lock
@@ -15,6 +16,11 @@ def make(usual: Paths) -> Paths:
     paths = Paths(usual.config, Path(tempfile.mkdtemp(prefix="run-", dir=usual.standalone)))
     try_lock(paths.lock)
     return paths
+
+
+def private(usual: Paths) -> tuple[Path, ...]:
+    """What its sandbox must hide besides its own folders."""
+    return usual.state, *_runners_own(os.environ)
 
 
 def clear(state: Path) -> None:
@@ -45,3 +51,11 @@ def abandoned(usual: Paths) -> list[Path]:
 
 def _worktrees(state: Path) -> list[Path]:
     return sorted(state.glob("worktrees/*/*"))
+
+
+def _runners_own(env: Mapping[str, str]) -> list[Path]:
+    """A runner of GitHub Actions keeps its keys above its temp folder, and the job's own files in it."""
+    if not (temp := env.get("RUNNER_TEMP")):
+        return []
+    keys = (key for folder in Path(temp).parents for key in folder.glob(".credentials*"))
+    return [*keys, *Path(temp).glob("_*"), *Path(temp).glob("git-credentials-*")]

@@ -6,8 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from craftd.core.errors import CraftError
-from craftd.core.run import Run, Trigger
-from craftd.core.task import Task
+from craftd.core.run import Over, Run, Trigger
 from craftd.engine import housekeeping
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
@@ -52,20 +51,42 @@ class Session:
         force: bool,
         no_sandbox: bool,
         budget: int | None,
+        from_actions: bool,
     ) -> Json:
         engine, listing = self._engine, self._listing
         assert listing and listing.task
         async with self.errand.at_work:
-            task = listing.task
+            task, notes = listing.task, list[str]()
             trigger = Trigger("manual", inputs=inputs, force=force, no_sandbox=no_sandbox, budget=budget)
             sandboxed = engine.profile.settings.sandbox and not no_sandbox
             consent.keep_out_of_the_way(self._usual, listing, task, sandboxed=sandboxed)
+            try:
+                if from_actions:
+                    from craftd.standalone import actions
+
+                    notes += actions.staleness(listing.repo, task)
+                    task, trigger = await actions.prepare(engine, listing.repo, task, trigger)
+                if self.errand.stopped:
+                    raise Over("skipped", STOPPED)
+            except Over as over:
+                return self._skipped(listing, trigger, over.why) | {"notes": notes}
             check_inputs(trigger.inputs)
-            if self.errand.stopped:
-                return self._skipped(listing, trigger, STOPPED)
+            if task.deliver == "pr":
+                engine.pulls.token()  # before a token is spent
             first = engine.claims.claim_own(*listing.id, trigger, structs.replace(task, window=None))
             last = await self.errand.see_through(first, lambda it: self._runs.logs(peer, it.id, follow=True))
-            return await self._result(task, first, last, [])
+            delivery = await self._deliver()
+            result = await self._result(first, last, notes) | delivery
+            if from_actions and result["status"] != "succeeded":
+                await actions.keep_undelivered(engine)
+            return result
+
+    async def _deliver(self) -> Json:
+        if not (pull := next(iter(self._engine.pulls.live.values()), None)):
+            return {}
+        from craftd.standalone.delivery import deliver
+
+        return await deliver(self._engine, pull, lambda: self.errand.stopped)
 
     def _skipped(self, listing: Listing, trigger: Trigger, why: str) -> Json:
         engine, now = self._engine, time.time()
@@ -78,7 +99,7 @@ class Session:
         )
         return run_view(engine, engine.claims.pass_over(run, "skipped", why, now)) | {"goal": None}
 
-    async def _result(self, task: Task, first: Run, last: Run, notes: list[str]) -> Json:
+    async def _result(self, first: Run, last: Run, notes: list[str]) -> Json:
         engine = self._engine
         said = await housekeeping.clean(engine, time.time(), idle_for=0)
         notes += [line for line in said if not line.startswith("Removed")]

@@ -129,10 +129,8 @@ def _agents(task: Task, settings: Settings) -> list[Agent]:
         raise CraftError(f"There is no agent named {unknown[0]}.", f"Use one of {', '.join(known)}.")
     try:
         return [known[name] for name in names] or [find_agents((), settings)[0].agent]
-    except CraftError:
-        raise CraftError(
-            "No agent is installed here to go by.", "Name one with `agent` in the task."
-        ) from None
+    except CraftError:  # none is installed here, and the runner installs its own
+        return [next(iter(BUILT_IN.values()))]
 
 
 def _workflows(top: Path) -> list[str]:

@@ -18,6 +18,7 @@ from craftd.cli.runs import attend, budget_option
 @click.option("--no-sandbox", is_flag=True, help="Give the agent all of your files and credentials.")
 @budget_option
 @click.option("--standalone", is_flag=True, help="Run it with no daemon, and leave its work on a branch.")
+@click.option("--github-actions", is_flag=True, help="With --standalone: as a job of an exported workflow.")
 @yes_option
 def main(
     task: str,
@@ -27,6 +28,7 @@ def main(
     no_sandbox: bool,
     budget: int | None,
     standalone: bool,
+    github_actions: bool,
     yes: bool,
 ) -> None:
     """Run a task now, and show its progress."""
@@ -36,9 +38,11 @@ def main(
     terms = {"inputs": given, "force": force, "noSandbox": no_sandbox, "budget": budget}
     if standalone and detach:
         raise click.UsageError("A standalone run ends with its command, so it cannot be detached.")
+    if github_actions and not standalone:
+        raise click.UsageError("--github-actions goes with --standalone.")
     if standalone:
         from craftd.cli.standalone import run_alone
 
-        return run_alone(task, yes=yes, **terms)
+        return run_alone(task, yes=yes, fromActions=github_actions, **terms)
     run = daemon(start=True).call("run.start", task=task, cwd=here(), caller=caller(), **terms)
     return attend(run, detach=detach)

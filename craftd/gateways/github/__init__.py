@@ -7,6 +7,7 @@ from typing import Any
 from craftd.config.connections.github import GitHub
 from craftd.gateways.connections import Link
 from craftd.gateways.github.client import Client, GitHubError
+from craftd.gateways.github.exports import follow_exports
 from craftd.gateways.github.polling import poll
 from craftd.gateways.github.pulls.following import follow
 from craftd.system.clock import sleep_until
@@ -31,6 +32,7 @@ PARTS: list[Part] = [
     _greet,
     follow,
     poll,
+    follow_exports,
 ]
 
 
