@@ -73,8 +73,8 @@ def _split_zone(text: str) -> tuple[str, str]:
     if match := re.fullmatch(r"(?:CRON_)?TZ=(\S+) (.+)", text, re.IGNORECASE):
         return match[2].lower(), parse_zone(match[1])
     zone = r"[a-z]{2,}/[a-z][\w/+-]+|utc\S*?|gmt\S*?|z|(?!sat|oct)[a-z]{1,2}[sde]t"
-    if match := re.fullmatch(rf"(.+?)(?: in)? \(?({zone})\)?", text, re.IGNORECASE):
-        return match[1].lower(), parse_zone(match[2])
+    if match := re.fullmatch(rf"(.+?)(?: in)? \(?({zone})\)?(,? (?:from|starting) .+|)", text, re.IGNORECASE):
+        return (match[1] + match[3]).lower(), parse_zone(match[2])
     return text.lower(), ""
 
 

@@ -43,6 +43,7 @@ SPELLINGS = {
     (Every(14400),): ["every 4 hours", "every 4h UTC", "every 4h on mon-sun"],
     (Every(14400, (), "UTC", datetime(2031, 5, 5, 9, 30)),): [
         "every 4h from 2031-05-05 09:30 UTC",
+        "every 4h UTC from 2031-05-05 09:30",
         "every 4 hours, starting 2031-05-05T12:30+03:00",
     ],
     (Cron("0 9 * * 1", "", datetime(2031, 5, 5), Stride(2, "week")),): [

@@ -32,7 +32,9 @@ def test_each_format_is_imported_disabled_and_runs_on_its_schedule_once_enabled(
     names = {"triage", "older", "review", "check-the-deploy", "brief"}
     until(lambda: {it["name"] for it in craftd.call("task.list") if it["state"] == "paused"} == names)
     assert (craftd.call("task.upcoming"), craftd.runs()) == ([], [])
-    assert len(craftd.json("check")["tasks"]) == 4
+    starts = {it["name"]: it["triggers"] for it in craftd.json("check")["tasks"]}
+    assert (len(starts), starts["older"]) == (4, [])
+    assert "enabled: false" in starts["review"][-1]
     for name, prompt in (
         ("triage", PROMPT),
         ("older", "Older: Tidy up."),

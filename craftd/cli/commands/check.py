@@ -81,12 +81,13 @@ def _load(path: Path, paths: Paths, now: float) -> tuple[Path, Loaded]:
 def _view(task: Task, window: Window | None, now: float) -> Json:
     zone, away = zone_named(task.timezone), dormant(task, socket.gethostname())
     times = upcoming(() if away else task.schedule, zone, now, now, task.window or window)
+    triggers = triggers_of(task)
     return {
         "name": task.name,
         "title": task.title,
         "next": [iso(instant) for instant in itertools.islice(times, 3)],
         "timezone": str(zone),
-        "triggers": [*triggers_of(task), *([f"but not here: {away}"] if away else [])],
+        "triggers": [*triggers, f"but not here: {away}"] if triggers and away else triggers,
     }
 
 
