@@ -56,7 +56,7 @@ class Source(NamedTuple):
         except pyjson5.Json5NestingTooDeep:
             raise CraftError("This JSON is nested too deeply.") from None
         except pyjson5.Json5DecoderException as error:
-            near = re.search(r"near (\d+)", error.message)
+            near = re.search(r"near (\d+)", error.message or "")
             line = text.count("\n", 0, int(near[1]) if near else 0) + 1
             raise LineError(
                 line, "This is not valid JSON.", "Check its commas, quotes, brackets and escapes."
