@@ -4,6 +4,7 @@ import os
 import resource
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import psutil
 import pytest
@@ -98,6 +99,32 @@ def test_work_is_offered_though_its_repo_is_away_as_the_run_closes(craftd, at, t
     craftd.call("change.apply", run=run["id"])
 
     assert standing(craftd, run["id"]) == APPLIED
+
+
+def test_a_worktree_is_kept_when_its_branch_is_gone(craftd, at):
+    at("*for-each-ref*refs/heads/craft/*", f"rm -r {craftd.repo}/.git/refs/heads/craft")
+
+    assert Path(craftd.run("edit")["worktree"], "new").exists()
+
+
+def test_a_step_goes_on_after_a_crash_while_it_was_being_handed_a_conflict(craftd, at, tmp_path):
+    both = (
+        f"touch {tmp_path}/in-$CRAFT_RUN; until [ $(ls {tmp_path}/in-* | wc -l) -ge 2 ]; do sleep 0.02; done"
+    )
+    reply = """echo '{"ok": true}'"""
+    craftd.agent(
+        f'case "$prompt" in *"Review the combined"*) ;; *) {both}; echo $$ > old;; esac; {reply}',
+        sandbox=False,
+    )
+    at("*read-tree?--reset*", f'real "$@"; {KILL}')
+    plan = 'title = "Clash"\n' + "".join(f'[[step]]\nid = "{it}"\nprompt = "Go."\n' for it in "ab")
+    campaign = craftd.call("campaign.new", plan=plan, cwd=str(craftd.repo))["id"]
+    craftd.call("campaign.approve", id=campaign)
+
+    revive(craftd)
+
+    until(lambda: craftd.call("campaign.show", id=campaign)["status"] in ("review", "paused"), 120)
+    assert craftd.call("campaign.show", id=campaign)["counts"] == {"done": 2}
 
 
 def test_a_recovered_run_leaves_alone_the_worktree_that_it_had_given_back(craftd, at):

@@ -14,6 +14,7 @@ from craftd.engine.job import Job
 from craftd.engine.steps.briefing import briefing
 from craftd.engine.steps.close import keep_work_so_far
 from craftd.engine.steps.posts import check_post, steer_with_post
+from craftd.engine.worktrees.merge import take_back_merge
 from craftd.store.database import LedgerError
 from craftd.system.clock import zone_named
 
@@ -73,6 +74,8 @@ async def _admit_again(job: Job) -> None:
     run, engine = job.run, job.engine
     for key in filter(None, (run.trigger.from_file and run.task_id, run.thread)):
         await job.take(engine.lanes.of(key))
+    if run.stage == "verifying" and job.workspace:  # an agent that has a conflict to settle is "working"
+        await take_back_merge(job.workspace)
     await keep_work_so_far(job)
     await engine.catalog.settled(run.repo)
     # The task's own copy is stored, but a command outside the sandbox reads its scripts from the checkout.

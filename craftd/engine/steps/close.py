@@ -139,6 +139,8 @@ async def _close_worktree(job: Job, workspace: Workspace) -> None:
     if job.has_run_commands and not workspace.pinned and workspace.exists:
         await note_leftovers(workspace)
     tip = await _tip(git, run.branch) if run.branch else None
+    if prepared and run.branch and not tip and workspace.path.is_dir():
+        raise CraftError(f"The branch {run.branch} is gone, so the worktree is kept: {workspace.path}")
     if run.branch and (workspace.pinned or (tip not in (None, run.base) and not run.merged)):
         patch = await patch_digest(git, workspace.base, tip) if tip and not workspace.pinned else ""
         if not (twin := tip and await twin_of(job, workspace.base, tip, patch)):
@@ -162,8 +164,8 @@ async def _tip(git: Git, branch: str) -> str | None:
 def _offer_as_it_is(job: Job, workspace: Workspace, branch: str, why: str) -> None:
     """Git cannot say what the run left, so its branch and its worktree both wait for the user."""
     if job.run.facts.begun or job.run.change or not job.task.is_agent:
-        workspace.pinned = why
-        _offer(job, workspace, branch, workspace.base, "", "")
+        workspace.pinned, earlier = why, job.engine.ledger.changes.get(job.run.change)
+        _offer(job, workspace, branch, earlier.tip if earlier else workspace.base, "", "")
 
 
 def _offer(job: Job, workspace: Workspace, branch: str, tip: str, patch: str, home: str) -> None:

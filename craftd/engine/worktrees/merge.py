@@ -72,6 +72,13 @@ async def give_up_merge(workspace: Workspace) -> None:
         save_merge(workspace, None)
 
 
+async def take_back_merge(workspace: Workspace) -> None:
+    """One that a crash cut short before any agent was told of it."""
+    if (merge := pending_merge(workspace)) and await unresolved(workspace, merge):
+        await worktree_git(workspace)("read-tree", "--reset", "-u", merge.ours)
+        save_merge(workspace, None)
+
+
 def _has_markers(file: Path) -> bool:
     return file.is_file() and not file.is_symlink() and bool(_MARKER.search(file.read_bytes()))
 
