@@ -1,6 +1,8 @@
+import time
+
 import pytest
 
-from tests.support.basics import commit, git, until, write
+from tests.support.basics import commit, git, need, until, write
 from tests.support.daemon import task
 from tests.support.github import Refusal
 from tests.support.github.pulls import check, comment, merge, pulls, review
@@ -10,13 +12,14 @@ LINES = "".join(f"line {n}\n" for n in range(20))
 
 def shop(craftd, github, script, **tasks):
     craftd.agent(script)
-    github.connect(craftd)
+    github.connect(craftd, poll="500ms")
     return github.host(craftd.project({"notes.txt": LINES}, **tasks))
 
 
 def delivered(craftd, run):
-    until(lambda: not craftd.call("pull.wait", run=run["id"])["delivery"])
-    return craftd.call("pull.wait", run=run["id"])
+    """The pull request, once its delivery has worked or is stuck."""
+    until(lambda: all(it["delivery"] != "pending" for it in craftd.call("pull.list")) or time.sleep(0.1))
+    return craftd.show(run["id"])["pull"]
 
 
 def files(repo, ref):
@@ -122,7 +125,7 @@ def test_what_must_not_go_out_stays_in_the_inbox(craftd, github):
     failed = craftd.run("fails")
     assert (failed["status"], failed["pull"]) == ("failed", None)
     write(craftd.repo, {"draft.txt": "a draft\n"})
-    stuck = craftd.call("pull.wait", run=craftd.run("builds")["id"])
+    stuck = delivered(craftd, craftd.run("builds"))
     assert stuck["delivery"] == "stuck"
     assert "not on GitHub, in draft.txt" in craftd.inbox("alert")[0]["summary"]
     craftd.call("change.discard", run=stuck["change"])
@@ -143,12 +146,14 @@ def test_what_must_not_go_out_stays_in_the_inbox(craftd, github):
     assert "pull_requests=write" in craftd.call("pull.open", run=failed["id"])["error"]
     github.intercept = None
     assert "/acme/shop/pull/1" in craftd.cli("pr", "open", failed["id"])
-    assert "Not verified" in pulls(repo)[0]["body"]
+    assert all(it in pulls(repo)[0]["body"] for it in ("may be unfinished", "Not verified"))
     assert "leak.txt" not in git(repo.bare, "log", "--stat", "--all")
 
 
 def test_a_campaign_is_merged_once_its_review_is_resolved(craftd, github, tmp_path):
-    repo = shop(craftd, github, "true")
+    repo = shop(
+        craftd, github, """case "$prompt" in *Why?*) echo because > why.txt;; esac; echo '{"ok": true}' """
+    )
     plan = 'title = "Two"\nverify = "test ! -e bad"\n[[step]]\nid = "a"\nrun = "echo a > a.txt"\n'
     id = craftd.call("campaign.new", plan=plan, cwd=str(craftd.repo))["id"]
     craftd.call("campaign.approve", id=id)
@@ -165,9 +170,13 @@ def test_a_campaign_is_merged_once_its_review_is_resolved(craftd, github, tmp_pa
     thread = comment(repo, 1, "owner", "Why?", path="a.txt", line=1)
     review(repo, 1, "owner", "CHANGES_REQUESTED")
     refused(r"still running \(tests\) and changes requested by owner and unresolved review threads \(1\)")
+    before = repo.tip(branch)
+    assert craftd.call("pull.feedback", cwd=str(craftd.repo))["campaign"] == id
+    until(lambda: repo.tip(branch) != before or time.sleep(0.1))
+    delivered(craftd, {"id": craftd.call("campaign.show", id=id)["change"]})
     check(repo, repo.tip(branch), "tests", "success")
     review(repo, 1, "owner", "APPROVED")
-    repo.lists["inline 1"].remove(thread)
+    thread["resolved"] = True
 
     git(tmp_path, "clone", "-q", repo.bare, "theirs")
     commit(theirs := tmp_path / "theirs", {"bad": ""})
@@ -179,5 +188,42 @@ def test_a_campaign_is_merged_once_its_review_is_resolved(craftd, github, tmp_pa
 
     assert "Merged pull request #1" in craftd.cli("campaign", "merge", id)
     assert github.asked("PUT")[0].json["sha"] == repo.tip(branch)
-    assert {"a.txt", "good"} <= {*files(repo, "main")} and not (craftd.repo / "a.txt").exists()
+    assert {"a.txt", "why.txt", "good"} <= {*files(repo, "main")} and not (craftd.repo / "a.txt").exists()
     assert craftd.call("campaign.show", id=id)["status"] == "merged" and not craftd.inbox()
+
+
+def test_others_commits_and_undelivered_work_are_never_lost(craftd, github, tmp_path):
+    need("git-lfs")
+    repo = shop(
+        craftd, github, "echo $CRAFT_RUN >> new.txt; echo large > a.bin", fix=task("Go.", deliver="pr")
+    )
+    git(craftd.repo, "lfs", "install", "--local", "--skip-repo")
+    commit(craftd.repo, {".gitattributes": "*.bin filter=lfs\n"})
+    run = craftd.run("fix")
+    assert delivered(craftd, run)["error"] is None
+    assert list(github.files.values()) == ["large\n"]
+
+    git(tmp_path, "clone", "-q", "-b", run["branch"], repo.bare, "theirs")
+    theirs = commit(tmp_path / "theirs", {"new.txt": "theirs\n"})
+    git(tmp_path / "theirs", "push", "-q")
+    craftd.outcome(craftd.call("thread.send", thread=run["thread"], text="More.")["id"])
+    assert "someone pushed to its branch, in new.txt" in delivered(craftd, run)["error"]
+    assert repo.tip(run["branch"]) == theirs
+
+    merge(repo, pulls(repo)[0])
+    until(lambda: not craftd.call("pull.list"))
+    [alert] = craftd.inbox("alert")
+    assert "merged without its latest work" in alert["summary"]
+    assert craftd.show(run["id"])["change"] == "waiting"
+
+
+def test_a_goal_delivers_once_it_is_complete_and_github_is_connected(craftd, github):
+    craftd.agent("echo turn >> turns.txt; craftd tool complete --evidence done")
+    verify = "test $(cat turns.txt | wc -l) -ge 2"
+    repo = github.host(craftd.project(count=task("Count.", goal="true", deliver="pr", verify=verify)))
+    craftd.run("count")
+    assert "not connected to GitHub" in until(lambda: craftd.inbox("alert"))[0]["summary"]
+    github.connect(craftd)
+    until(lambda: not craftd.inbox("alert"))
+    assert git(repo.bare, "log", "--format=%s", f"main..{pulls(repo)[0]['head']['ref']}") == "count"
+    assert git(repo.bare, "show", f"{pulls(repo)[0]['head']['ref']}:turns.txt") == "turn\nturn"

@@ -28,10 +28,6 @@ class PullMethods:
         change = await engine.desk.current((await find_change(engine, run, cwd)).id)
         return await self._attempted(engine.pulls.request(change))
 
-    async def wait(self, run: str, cwd: str = "/") -> Json:
-        """Until its delivery has been tried."""
-        return await self._attempted(self._pull_of(await find_change(self.engine, run, cwd)))
-
     async def feedback(self, run: str = "", cwd: str = "/") -> Json:
         """Send new comments and failed checks to the change's thread, or to its campaign as a step."""
         from craftd.gateways.github.pulls.feedback import gather

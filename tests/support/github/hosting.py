@@ -1,6 +1,7 @@
 """Repositories: bare ones on disk, served by git's own HTTP backend. Anyone reads; only the token pushes."""
 
 import base64
+import json
 import os
 import subprocess
 from collections import defaultdict
@@ -35,6 +36,8 @@ def serve_git(request):
     password = base64.b64decode(given).decode().partition(":")[2] if scheme.lower() == "basic" else ""
     if (pushing or given) and password != github.token:
         return 401, {"www-authenticate": 'Basic realm="GitHub"'}, b""
+    if "/info/lfs/" in request.path:
+        return _lfs(request) if given else (401, {}, b"{}")
     env = {
         "PATH": os.environ["PATH"],
         "GIT_PROJECT_ROOT": str(github.folder),
@@ -51,6 +54,20 @@ def serve_git(request):
     head, _, body = output.partition(b"\r\n\r\n")
     headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
     return int(headers.pop("Status", "200")[:3]), headers, body
+
+
+def _lfs(request):
+    """Only uploads, which land in `files`."""
+    github, (folder, _, name) = request.github, request.path.rpartition("/")
+    if request.method == "PUT":
+        github.files[f"/lfs/{name}"] = request.body.decode()
+    if name != "batch":
+        return 200, {}, b""
+    objects = [
+        it | {"actions": {"upload": {"href": f"{github.url}{folder}/{it['oid']}"}}}
+        for it in request.json["objects"]
+    ]
+    return 200, {"content-type": "application/vnd.git-lfs+json"}, json.dumps({"objects": objects}).encode()
 
 
 def _repository(request, repo):

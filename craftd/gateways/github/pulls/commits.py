@@ -25,7 +25,8 @@ async def next_push(change: Change, target: str, branch: str | None, last: Push 
     if not branch:
         return Push(change.tip, own, own)
     if not await is_ancestor(git, branch, change.tip):
-        tree, conflicts = await transplant(git, last.own if last else fork, f"{branch}^{{tree}}", own)
+        since = (last and await git.commit_of(last.own)) or fork
+        tree, conflicts = await transplant(git, since, f"{branch}^{{tree}}", own)
         if conflicts:
             raise CraftError(
                 f"It conflicts with commits that someone pushed to its branch, in {listed(conflicts)}.",

@@ -23,7 +23,8 @@ def describe(engine: Engine, change: Change, redactor: Redactor, *, exact: bool)
         folder = engine.paths.state / "evidence" / change.run
         check, output = (run.spec.verify, run.verify_output) if run and run.spec else ("", "")
     files = [(redactor.text(str(it.relative_to(folder))), redactor.text(_text(it))) for it in _files(folder)]
-    return description(change, redactor.text(check), redactor.text(output), files, exact=exact)
+    ending = run.status if run else "unknown"
+    return description(change, redactor.text(check), redactor.text(output), files, exact=exact, ending=ending)
 
 
 def _files(folder: Path) -> list[Path]:

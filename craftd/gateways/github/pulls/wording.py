@@ -48,13 +48,15 @@ def message_of(change: Change) -> str:
 
 
 def description(
-    change: Change, check: str, output: str, evidence: Sequence[tuple[str, str]], *, exact: bool
+    change: Change, check: str, output: str, evidence: Sequence[tuple[str, str]], *, exact: bool, ending: str
 ) -> str:
-    """`evidence` has each file's name, and its text if it is text."""
+    """`evidence` has each file's name, and its text if it is text. `ending` is its run's status."""
     lines = head(change.summary, LONGEST_SUMMARY).splitlines()
     summary = "\n".join(textwrap.fill(line, WIDTH, break_long_words=False) for line in lines)
     verdict = INEXACT if change.verification == "passed" and not exact else VERDICTS[change.verification]
     parts = ["### Summary", _block(summary or "There is none."), "### Verification", verdict]
+    if ending != "succeeded":
+        parts.insert(0, f"**This work may be unfinished.** Its run's outcome is `{ending}`.")
     if check and change.verification:
         parts.append(_block(f"$ {head(check.strip(), LONGEST_OUTPUT)}\n{tail(output, LONGEST_OUTPUT)}"))
     parts += ["### Evidence"] if evidence else []
