@@ -14,7 +14,6 @@ from craftd.core.errors import CraftError
 from craftd.engine import housekeeping
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
-from craftd.engine.retention import Pruner
 from craftd.gateways.api import methods
 from craftd.gateways.connections import Connections, Site
 from craftd.gateways.notifications import Notifications
@@ -83,7 +82,7 @@ async def serve(paths: Paths, *, detach: bool) -> None:
                 log.info("%s", line)
 
         chores.every(CLEAN_EVERY, clean)
-        stack.callback(Pruner(engine).close)
+        stack.push_async_callback(housekeeping.Sweeper(engine).close)
         await files.ready()
         connections = Connections()
         stack.push_async_callback(connections.close)

@@ -1,14 +1,23 @@
 """Give back disk space without losing work."""
 
+import asyncio
+import contextlib
+import logging
+
 from craftd.core.errors import CraftError
+from craftd.core.run import Run
 from craftd.core.workspace import Workspace
 from craftd.engine.job import Engine
-from craftd.engine.retention import DAY, prune
+from craftd.engine.retention import DAY, LOG_BYTES, RUNS_A_TASK, prune, prune_surplus
 from craftd.engine.review.desk import kept_ref
 from craftd.engine.worktrees.trees import checkout_git
+from craftd.store.output import log_path
+
+log = logging.getLogger(__name__)
 
 IDLE_FOR = 7 * DAY
 UNDO_FOR = 30 * DAY
+SPARE_WORKTREES = 4  # of finished goals and campaigns, in case one is taken up again
 
 
 async def clean(engine: Engine, now: float, idle_for: float = IDLE_FOR) -> list[str]:
@@ -27,6 +36,49 @@ async def clean(engine: Engine, now: float, idle_for: float = IDLE_FOR) -> list[
     return list(filter(None, said))
 
 
+class Sweeper:
+    """Between the regular cleanings, takes away what busy hours pile up."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._runs = self._bytes = 0
+        self._due = False
+        self._sweeping: asyncio.Task[None] | None = None
+        self._disconnects = [
+            engine.concluded.connect(self._count),
+            engine.board.changed.connect(lambda goal: self._soon() if goal.finished else None),
+            engine.office.changed.connect(lambda campaign: self._soon() if campaign.closed else None),
+        ]
+
+    async def close(self) -> None:
+        """It waits, since a worktree that is half removed would look like someone's work."""
+        for disconnect in self._disconnects:
+            disconnect()
+        if self._sweeping:
+            await self._sweeping
+
+    def _count(self, run: Run) -> None:
+        self._runs += 1
+        with contextlib.suppress(OSError):
+            self._bytes += log_path(self._engine.paths.state, run.id).stat().st_size
+        if self._runs >= RUNS_A_TASK / 2 or self._bytes >= LOG_BYTES / 10:
+            self._soon()
+
+    def _soon(self) -> None:
+        self._runs, self._bytes, self._due = 0, 0, True
+        if not self._sweeping or self._sweeping.done():
+            self._sweeping = asyncio.create_task(self._sweep())
+
+    async def _sweep(self) -> None:
+        while self._due:
+            self._due = False
+            try:
+                await _retire_spare_worktrees(self._engine)
+                await prune_surplus(self._engine)
+            except (CraftError, OSError) as error:
+                log.warning("Could not prune: %s", error)
+
+
 async def reclaim(engine: Engine) -> None:
     """Take back worktrees whose owner a crash ended before it could return them."""
     for tree in engine.ledger.workspaces.list("leased"):
@@ -34,6 +86,22 @@ async def reclaim(engine: Engine) -> None:
         owned = tree.pinned or _in_use(engine, tree) or (change and change.workspace == tree.id)
         if tree.kind == "worktree" and not owned:
             await engine.pool.retire(tree)
+
+
+async def _retire_spare_worktrees(engine: Engine) -> None:
+    table = engine.ledger.workspaces
+    spare = sorted((it for it in table.list("pooled") if _is_spare(engine, it)), key=lambda it: it.used)
+    for known in spare[:-SPARE_WORKTREES]:
+        async with engine.desk.lock:
+            if (tree := table.get(known.id)) and not tree.owner:
+                await engine.pool.retire(tree)
+
+
+def _is_spare(engine: Engine, tree: Workspace) -> bool:
+    kind, _, name = tree.task.partition(":")
+    if kind == "thread" and name:
+        return goal.finished if (goal := engine.board.of(name)) else not engine.ledger.threads.get(name)
+    return kind == "campaign" and bool(name) and name not in engine.office.open
 
 
 def _in_use(engine: Engine, tree: Workspace) -> bool:

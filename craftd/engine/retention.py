@@ -16,7 +16,6 @@ from craftd.engine.worktrees.trees import checkout_git
 from craftd.store import pruning
 from craftd.store.output import log_path
 from craftd.store.transcripts import Transcript
-from craftd.system.chores import Chore
 from craftd.system.files import remove_tree
 
 DAY = 86_400
@@ -74,28 +73,6 @@ async def prune_surplus(engine: Engine) -> None:
         for log in logs:
             if not ((run := engine.ledger.runs.get(log.stem)) and need.has(run)):
                 log.unlink(missing_ok=True)
-
-
-class Pruner:
-    """Prunes between the regular cleanings, once runs have added enough."""
-
-    def __init__(self, engine: Engine) -> None:
-        self._state = engine.paths.state
-        self._chore = Chore(lambda: prune_surplus(engine))
-        self._runs = self._bytes = 0
-        self._disconnect = engine.concluded.connect(self._count)
-
-    def close(self) -> None:
-        self._disconnect()
-        self._chore.stop()
-
-    def _count(self, run: Run) -> None:
-        self._runs += 1
-        with contextlib.suppress(OSError):
-            self._bytes += log_path(self._state, run.id).stat().st_size
-        if self._runs >= RUNS_A_TASK / 2 or self._bytes >= LOG_BYTES / 10:
-            self._runs = self._bytes = 0
-            self._chore.start()
 
 
 async def forget_thread(engine: Engine, thread: Thread) -> None:

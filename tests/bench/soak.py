@@ -39,9 +39,7 @@ def agent_work(craftd):
     """A task that is applied, a goal of three turns that is discarded, and a campaign that is merged."""
     cwd = str(craftd.repo)
     craftd.call("change.apply", run=craftd.run("edits")["id"])
-    goal = craftd.call("goal.set", objective="Edit.", options={"verify": "false"}, max_turns=3, cwd=cwd)[
-        "thread"
-    ]
+    goal = craftd.json("goal", "set", "Edit.", "--verify", "false", "--max-turns", "3")["thread"]
     campaign = craftd.call("campaign.new", plan=PLAN, cwd=cwd)["id"]
     craftd.call("campaign.approve", id=campaign)
     until(lambda: craftd.call("goal.show", thread=goal)["status"] == "budgetLimited", 120)

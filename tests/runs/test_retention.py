@@ -85,18 +85,35 @@ def test_age_takes_what_was_reviewed_and_leaves_what_waits(craftd):
 
 
 def test_a_busy_task_is_pruned_as_it_goes_and_its_failures_are_counted_apart(craftd):
-    craftd.project(busy=task(run="true"), loud=task(run="echo broken; false"))
-    unread = craftd.run("loud")
-    add_runs(craftd, "busy", ["failed", *["succeeded"] * retention.RUNS_A_TASK])
-    logs = [log_path(craftd.home, it) for it in (unread["id"], "busy700", "busy701", "busy702")]
-    for age, log in enumerate(reversed(logs)):
-        with log.open("ab") as file:
-            file.truncate(int(0.4 * retention.LOG_BYTES))  # sparse
-        os.utime(log, (0, time.time() - 10 - age))
-    ids = [craftd.begin("busy", wait=True)["id"] for _ in range(retention.RUNS_A_TASK // 2)]
+    size, log = int(0.4 * retention.LOG_BYTES), log_path(craftd.home, "$CRAFT_RUN")
+    sparse = f"sleep 0.02; dd if=/dev/null of={log} bs=1 seek={size} 2>/dev/null"
+    log.parent.mkdir(parents=True)
+    craftd.project(busy=task(run=sparse, notify="never"), loud=task(run=f"{sparse}; false"))
+    unread = craftd.run("loud")["id"]
+    add_runs(craftd, "busy", ["failed", *["succeeded"] * (retention.RUNS_A_TASK + 120)])
+    ids = [craftd.run("busy")["id"] for _ in range(3)]
 
+    logs = [log_path(craftd.home, it) for it in (unread, *ids)]
     until(lambda: not logs[1].exists())
-    assert [log.exists() for log in logs] == [True, False, True, True]
-    kept = [it["id"] for it in craftd.runs("busy")]
-    assert kept[0] == "busy0" and kept[-len(ids) :] == ids
-    assert len(kept) <= retention.RUNS_A_TASK + 2
+    assert [it.exists() for it in logs] == [True, False, True, True]
+    kept = until(lambda: len(runs := craftd.runs("busy")) == retention.RUNS_A_TASK + 1 and runs)
+    assert [it["id"] for it in (*kept[:2], *kept[-3:])] == ["busy0", "busy124", *ids]
+
+
+def test_finished_campaigns_leave_few_worktrees_but_never_work_that_was_put_in_one(craftd):
+    repo = craftd.project(keeps=task(run="true", workspace="worktree"))
+    craftd.configure(sandbox=False)
+    craftd.run("keeps")
+    [of_a_task] = craftd.worktrees()
+    for n in range(housekeeping.SPARE_WORKTREES + 1):
+        id = craftd.call("campaign.new", plan=PLAN, cwd=str(repo))["id"]
+        craftd.call("campaign.approve", id=id)
+        until(lambda: craftd.call("campaign.show", id=id)["status"] == "review")  # noqa: B023
+        craftd.call("campaign.reject", id=id)
+        if not n:
+            [first] = (it for it in craftd.worktrees() if it != of_a_task and "verify" not in it.name)
+            write(first, {"mine.txt": "Put here by hand"})
+    until(lambda: len(craftd.worktrees()) == housekeeping.SPARE_WORKTREES + 1 and not first.exists())
+    assert of_a_task.exists()
+    [saved] = git(repo, "branch", "--list", "*saved*").split()
+    assert git(repo, "show", f"{saved}:mine.txt") == "Put here by hand"

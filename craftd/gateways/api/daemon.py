@@ -20,7 +20,7 @@ from craftd.engine.job import Engine
 from craftd.engine.steps.budget import spent_today
 from craftd.gateways.api.deliveries import deliveries_view
 from craftd.gateways.api.unheard import unheard
-from craftd.gateways.api.views import Json, inbox_view, repo_name, run_view, usage_view
+from craftd.gateways.api.views import Json, inbox_size, inbox_view, repo_name, run_view, usage_view
 from craftd.gateways.connections import Connections
 from craftd.rpc.server import Peer
 from craftd.system.clock import Alarm
@@ -53,7 +53,7 @@ class DaemonMethods:
             "pausedUntil": iso(pause.until) if pause else None,
             "next": iso(self.timetable.next_due()),
             "runs": [run_view(engine, run) for run in self.dispatcher.runs()],
-            "inbox": len(inbox_view(engine)),
+            "inbox": inbox_size(engine),
             "today": usage_view(spent_today(engine.ledger)),
             "dailyBudget": engine.profile.settings.daily_budget,
             "agents": [

@@ -165,16 +165,24 @@ def _foreign_view(pull: Pull) -> Json:
 
 
 def inbox_view(engine: Engine) -> list[Json]:
-    """Changes first, newest first within each part. A failure that left a change is one item."""
-    changes = offered(engine)
-    listed = {change.run for change in changes}
+    """Changes first, newest first within each part."""
+    changes, pulls, notices = _inbox(engine)
     items = []
     for change in sorted(changes, key=lambda change: -change.created):
         run = engine.ledger.runs.get(change.run)
         pull = pull_of(engine, change.repo.path, change.branch)
         ending = {"status": run and run.status, "error": run and run.error, "pull": pull}
         items.append(change_view(change) | ending)
-    items += [_foreign_view(it) for it in engine.pulls.live.values() if not it.change and it.state == "open"]
-    return items + [
-        notice_view(engine, it) for it in reversed(engine.inbox.notices()) if it.run not in listed
-    ]
+    return [*items, *map(_foreign_view, pulls), *(notice_view(engine, it) for it in reversed(notices))]
+
+
+def inbox_size(engine: Engine) -> int:
+    return sum(map(len, _inbox(engine)))
+
+
+def _inbox(engine: Engine) -> tuple[list[Change], list[Pull], list[Notice]]:
+    """A failure that left a change is one item."""
+    changes = offered(engine)
+    listed = {change.run for change in changes}
+    pulls = [it for it in engine.pulls.live.values() if not it.change and it.state == "open"]
+    return changes, pulls, [it for it in engine.inbox.notices() if it.run not in listed]
