@@ -72,6 +72,7 @@ def test_a_pull_request_from_opening_through_review_to_merge(craftd, github, tmp
     assert not any(it in heard for it in ("Dealt with", "stranger", "Half a thought", "Cleaning up"))
     assert git(repo.bare, "rev-parse", f"{branch}^") == theirs and "theirs.txt" in files(repo, branch)
     assert "Answered" in pull["body"] and pull["body"].endswith("A person's note") and len(pulls(repo)) == 1
+    assert "thanks @" in pull["body"]
     assert "no new comments" in craftd.cli("pr", "feedback", run["id"], code=1)
     assert any(it.status == 304 for it in github.asked("GET", "/pulls/1"))
 

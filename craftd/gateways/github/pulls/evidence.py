@@ -3,9 +3,12 @@
 import os
 from pathlib import Path
 
+from msgspec import structs
+
+from craftd.core.text import head
 from craftd.core.workspace import Change
 from craftd.engine.job import Engine
-from craftd.gateways.github.pulls.wording import description
+from craftd.gateways.github.pulls.wording import LONGEST_SUMMARY, description
 from craftd.store.output import Redactor
 
 MOST_FILES = 30
@@ -23,6 +26,11 @@ def describe(engine: Engine, change: Change, redactor: Redactor, *, exact: bool)
         folder = engine.paths.state / "evidence" / change.run
         check, output = (run.spec.verify, run.verify_output) if run and run.spec else ("", "")
     files = [(redactor.text(str(it.relative_to(folder))), redactor.text(_text(it))) for it in _files(folder)]
+    # An answer to a review does not say what the whole is about.
+    first = engine.ledger.runs.get(change.id) if change.id != change.run else None
+    if first and first.summary and (began := redactor.text(first.summary)) != change.summary:
+        both = f"{head(began, LONGEST_SUMMARY // 2)}\n\nLatest update:\n{change.summary}"
+        change = structs.replace(change, summary=both)
     ending = run.status if run else "unknown"
     return description(change, redactor.text(check), redactor.text(output), files, exact=exact, ending=ending)
 
