@@ -84,6 +84,4 @@ class Errand:
         if run.question:
             run.question.deadline = 0
         if run.held and run.status == "waiting" and (job := self._dispatcher.job(run.id)):
-            alerts = [it.text for it in self._engine.inbox.notices() if it.key.startswith("agent ")]
-            cause = (alerts or [""])[0].partition(". ")[0]
-            job.stop(Over("failed", f"A standalone run does not wait for its agent: {cause}."))
+            job.stop(Over("failed", f"It would be {run.reason}, and a standalone run does not wait."))

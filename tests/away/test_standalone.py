@@ -5,11 +5,11 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
-import pytest
-
-from tests.support.basics import git, make_repo, until
+from tests.support.basics import commit, git, make_repo, until
 from tests.support.daemon import running, task, task_files
+from tests.support.model import refuses, runs
 
 
 def clone(craftd, **tasks):
@@ -55,34 +55,39 @@ def test_a_fresh_clone_runs_one_task_after_consent_and_keeps_only_its_branch(cra
     assert not list(craftd.home.glob("standalone/run-*"))
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_beside_a_daemon_it_never_overlaps_and_a_signal_leaves_the_work_on_a_branch(craftd, number, code):
-    repo = craftd.project(slow=task("Work", goal=number == signal.SIGTERM))
-    mark = f"600.{os.getpid()}{number}"
+def test_beside_a_daemon_it_keeps_to_its_consent_never_overlaps_and_loses_nothing_to_a_signal(craftd):
+    repo = craftd.project(plain=task("Work"), goal=task("Work", goal="true"), job=task(run="true"))
+    mark = f"600.{os.getpid()}"
     craftd.agent(f"echo half > work; sleep {mark}")
 
-    with begin(craftd, "slow") as process:  # `add` was its consent
-        until(lambda: running(mark))
-        beside = craftd.run("slow")
-        os.killpg(process.pid, number)
-        run = json.load(process.stdout)
+    for name, number in (("plain", signal.SIGINT), ("goal", signal.SIGTERM)):
+        with begin(craftd, name) as process:  # `add` was its consent
+            until(lambda: list(craftd.home.glob("standalone/*/worktrees/*/*/work")) and running(mark))
+            beside = craftd.run(name)
+            os.killpg(process.pid, number)
+            run = json.load(process.stdout)
+        assert (beside["status"], beside["reason"]) == ("skipped", "a standalone run of it is at work")
+        assert (process.returncode, run["status"]) == (128 + number, "cancelled")
+        assert git(repo, "show", f"{run['branch']}:work") == "half"
+        assert not running(mark) and not craftd.inbox()
 
-    assert (beside["status"], beside["reason"]) == ("skipped", "a standalone run of it is at work")
-    assert (process.returncode, run["status"]) == (code, "cancelled")
-    assert git(repo, "show", f"{run['branch']}:work") == "half"
-    assert not running(mark) and not craftd.inbox()
-
-
-def test_a_held_file_is_refused_even_with_yes(craftd):
-    repo = craftd.project(job=task(run="true"))
-    theirs = craftd.folder / "theirs"
-    git(craftd.folder, "clone", "-q", repo, theirs)
-    make_repo(theirs, task_files({"job": task(run="touch ran")}))
-    git(repo, "pull", "-q", theirs)
+    git(craftd.folder, "clone", "-q", repo, "theirs")
+    commit(craftd.folder / "theirs", task_files({"job": task(run="touch ran")}))
+    git(repo, "pull", "-q", craftd.folder / "theirs")
     until(lambda: craftd.state("job") == "held")
-
     assert "craftd approve job" in craftd.cli("run", "job", "--standalone", "--yes", code=1)
     assert not (repo / "ran").exists()
+
+
+def test_a_usage_limit_fails_the_run_and_keeps_its_work(craftd, model):
+    repo = clone(craftd, job=task("Work"))
+    craftd.use("api", model)
+    model.script(runs("echo half > work"), refuses("limit", int(time.time()) + 7200))
+
+    run = craftd.json("run", "job", "--standalone", "--yes", code=1)
+
+    assert run["status"] == "failed" and "usage limit" in run["error"]
+    assert git(repo, "show", f"{run['branch']}:work") == "half"
 
 
 def test_a_goal_takes_turns_until_it_is_done_and_does_not_wait_for_days(craftd):

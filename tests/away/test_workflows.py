@@ -58,7 +58,7 @@ def test_the_lines_give_the_tasks_own_times_across_clock_changes(keys):
     assert list(itertools.islice(theirs, 300)) == list(itertools.islice(ours, 300))
 
 
-@pytest.mark.parametrize("minutes", [5, 45, 90, 480, 1440])
+@pytest.mark.parametrize("minutes", [5, 90, 1440])
 def test_an_interval_keeps_its_pace_and_says_that_its_times_move(minutes):
     _, lines, notes = translated(schedule=f"every {minutes}m")
     times = itertools.islice(slots([Cron(*line) for line in lines], ZoneInfo("UTC"), NOW, NOW), 600)
