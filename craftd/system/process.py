@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import psutil
 
@@ -18,6 +18,7 @@ from craftd.system.marks import MARK, new_mark
 
 GRACE = 3.0  # seconds between SIGTERM and SIGKILL
 COSTLY = 0.002  # seconds to handle one read
+SIP, GULP = 8_192, 65_536  # bytes in one read
 CLOCK_STEP = 30.0  # seconds; setting the clock also moves the instant of the boot
 
 Sink = Callable[[bytes], None]
@@ -118,13 +119,16 @@ class Process(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         began = time.monotonic()
         self._sinks[fd](data)
-        # Output that is costly to take in gets half of the loop's time at most. The program waits meanwhile.
-        if (cost := time.monotonic() - began) > COSTLY and not self.exited.done():
-            self._pipe(fd).pause_reading()
-            asyncio.get_running_loop().call_later(cost, self._pipe(fd).resume_reading)
+        cost, pipe = time.monotonic() - began, self._pipe(fd)
+        # Output that is costly to take in comes in sips, and gets half of the loop's time at most.
+        paced = cost > COSTLY and not self.exited.done()
+        pipe.max_size = SIP if paced else GULP
+        if paced:
+            pipe.pause_reading()
+            asyncio.get_running_loop().call_later(cost, pipe.resume_reading)
 
-    def _pipe(self, fd: int) -> asyncio.ReadTransport:
-        return cast(asyncio.ReadTransport, self._transport.get_pipe_transport(fd))
+    def _pipe(self, fd: int) -> Any:
+        return self._transport.get_pipe_transport(fd)
 
     def process_exited(self) -> None:
         for fd in self._sinks:
