@@ -6,6 +6,7 @@ import os
 from contextlib import AsyncExitStack
 from typing import NamedTuple
 
+from craftd.core.text import visible
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.rpc.server import Server
@@ -58,13 +59,20 @@ def carry_on(stack: AsyncExitStack, parts: Parts) -> Events:
     return events
 
 
+class _Visible(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return visible(super().format(record))
+
+
 def start_logging(paths: Paths, *, to_terminal: bool) -> None:
     paths.daemon_log.parent.mkdir(exist_ok=True)
     file = logging.handlers.RotatingFileHandler(
         paths.daemon_log, maxBytes=LOG_SIZE, backupCount=3, encoding="utf-8"
     )
     handlers: list[logging.Handler] = [file, logging.StreamHandler()] if to_terminal else [file]
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=handlers)
+    for handler in handlers:
+        handler.setFormatter(_Visible("%(asctime)s %(levelname)s %(message)s"))
+    logging.basicConfig(handlers=handlers)
     log.setLevel(logging.INFO)
     logging.raiseExceptions = False  # a full disk would turn each line into a traceback
 
