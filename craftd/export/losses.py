@@ -33,7 +33,7 @@ def losses(
         (any("workflow_run" in on for on in github), "It follows only the workflows that exist today."),
         (matter(task), "Runs for different events or dispatches may overlap."),
         (task.hosts, "`hosts` does not apply to the runner."),
-        (task.thread, "`thread` does not carry over: each run starts a new conversation."),
+        (task.thread and not task.goal, "`thread` does not carry over: each run starts a new conversation."),
         ("last." in task.prompt, "`{{ last.* }}` is empty: a runner remembers no earlier run."),
         (task.if_changed, "`if_changed` never skips: a runner remembers no earlier run."),
         (
