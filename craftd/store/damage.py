@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import struct
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from craftd.store.database import cannot_open
@@ -26,13 +26,36 @@ def inspect(ledger: Path) -> str:
     try:
         if not ledger.stat().st_size:  # SQLite would take it for a new one, and delete its log
             raise sqlite3.DatabaseError("the file is empty")
-        with closing(sqlite3.connect(f"{ledger.as_uri()}?mode=ro", uri=True)) as connection:
-            (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
-        if verdict != "ok":
-            raise sqlite3.DatabaseError(f"it is damaged ({verdict.splitlines()[-1]})")
+        if logged or not _is_sealed(ledger):
+            _check(ledger)
         return _replay(ledger, wal) if logged else ""
     except sqlite3.DatabaseError as error:
         raise cannot_open(ledger, error) from error
+
+
+def seal(ledger: Path) -> None:
+    """Check a ledger that has just been closed, so that the next start need not read all of its history."""
+    with suppress(sqlite3.DatabaseError, OSError):  # unsealed, it is checked then
+        stamp = _stamp(ledger)
+        _check(ledger)
+        ledger.with_suffix(".checked").write_bytes(stamp)
+
+
+def _is_sealed(ledger: Path) -> bool:
+    checked = ledger.with_suffix(".checked")
+    return checked.exists() and checked.read_bytes() == _stamp(ledger)
+
+
+def _stamp(ledger: Path) -> bytes:
+    status = ledger.stat()
+    return b"%d %d %d" % (status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+def _check(ledger: Path) -> None:
+    with closing(sqlite3.connect(f"{ledger.as_uri()}?mode=ro", uri=True)) as connection:
+        (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise sqlite3.DatabaseError(f"it is damaged ({verdict.splitlines()[-1]})")
 
 
 def _replay(ledger: Path, wal: Path) -> str:

@@ -124,3 +124,19 @@ def test_a_sidecar_zeroed_while_the_daemon_was_down_pauses_its_goal_and_is_kept(
     assert str(sidecar) in craftd.inbox("alert")[0]["summary"]
     craftd.call("goal.clear", thread="it")
     assert [it.read_bytes() for it in sidecar.parent.glob("*.old.toml")] == [bytes(300)]
+
+
+def test_a_clean_stop_spares_the_next_start_its_check_until_the_file_changes(craftd, monkeypatch):
+    craftd.start()
+    craftd.stop()
+    database = craftd.home / "craftd.db"
+    with monkeypatch.context() as patched:
+        patched.delattr(sqlite3, "connect")
+        assert damage.inspect(database) == ""
+    with database.open("r+b") as file:
+        file.seek(PAGE)
+        file.write(b"\xff" * PAGE)
+    for _ in range(2):
+        with pytest.raises(LedgerError, match=r"damaged|malformed"):
+            damage.inspect(database)
+        damage.seal(database)
