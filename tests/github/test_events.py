@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
@@ -16,6 +16,7 @@ from tests.support.basics import commit, git, make_repo, until
 from tests.support.daemon import task
 from tests.support.github import Refusal
 from tests.support.github.activity import Activity
+from tests.support.github.hosting import Records
 from tests.support.webhooks import Sender
 
 SHOW = 'cat "$CRAFT_EVENT"'
@@ -77,9 +78,9 @@ def test_polling_skips_history_survives_downtime_and_shares_each_event_with_the_
     def forbidden(request, usual):
         raise Refusal(403, "Resource not accessible", {"x-accepted-github-permissions": "issues=read"})
 
-    answer, github.intercept = github.intercept, forbidden
+    github.intercept = forbidden
     assert "needs the permission issues=read" in until(lambda: craftd.inbox("alert"))[0]["summary"]
-    github.intercept = answer
+    github.intercept = None
     until(lambda: not craftd.inbox("alert"))
 
     craftd.save("triage", task(run=SHOW))
@@ -92,15 +93,14 @@ def test_polling_waits_out_a_rate_limit_and_the_interval_that_github_asks_for(cr
     craftd.add(craftd.folder / "shop")
     craftd.save("notes", task(run=SHOW, on="github:release"))
     until(lambda: bookmarks(craftd))
-    times, answer = [], github.intercept
+    times = []
 
     def strict(request, usual):
         times.append(time.time())
         if len(times) == 1:
             people.release("helper", "v2")
-            people.interval = 1
             raise Refusal(429, "You have exceeded a secondary rate limit", {"retry-after": 1})
-        return answer(request, usual)
+        return replace(reply := usual(), headers=reply.headers | {"x-poll-interval": 1})
 
     github.intercept = strict
 
@@ -228,7 +228,7 @@ def test_a_list_too_long_to_catch_up_on_is_told_and_left_behind(github, tmp_path
             first = await feeds.read(client, "acme/shop", "issues.opened", None)
             for _ in range(201):
                 people.open_issue("helper")
-                people.now += 60
+                people.repo.now += 60
             second = await feeds.read(client, "acme/shop", "issues.opened", first.bookmark)
             return second, await feeds.read(client, "acme/shop", "issues.opened", second.bookmark)
 
@@ -254,7 +254,7 @@ def test_a_list_too_long_to_catch_up_on_is_told_and_left_behind(github, tmp_path
     ],
 )
 def test_a_payload_vouches_only_for_the_one_who_acted(deed, trusted):
-    people = Activity(SimpleNamespace(name="acme/shop", permissions={}, github=SimpleNamespace(api_url="")))
+    people = Activity(Records("acme/shop"))
     people.open_issue("stranger"), people.open_pull("helper", fork=True)
     actor = translate(*deed(people)).actor
     assert (not distrust(actor), distrust(actor, ["anyone"])) == (trusted, "")

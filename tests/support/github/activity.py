@@ -2,11 +2,8 @@
 
 import copy
 import itertools
-import re
-from collections import defaultdict
-from datetime import UTC, datetime
 
-from tests.support.github import Refusal, Reply
+from tests.support.github import Refusal
 
 ASSOCIATIONS = {"owner": "OWNER", "helper": "COLLABORATOR", "member": "MEMBER", "reader": "MEMBER"}
 
@@ -14,19 +11,17 @@ ASSOCIATIONS = {"owner": "OWNER", "helper": "COLLABORATOR", "member": "MEMBER", 
 class Activity:
     def __init__(self, repo):
         self.repo = repo
-        self.lists = defaultdict(list)  # by path, oldest first
-        self.now = 1_700_000_000  # far from the daemon's clock, which must not matter
-        self.interval = None
-        self._ids, self._numbers = itertools.count(1000), itertools.count(1)
+        self._ids = itertools.count(1000)
         repo.permissions |= {"helper": "write", "member": "write"}
-        repo.github.intercept = self._answer
 
     def open_issue(self, login, title="It breaks"):
-        issue = self._add("issues", login, number=next(self._numbers), title=title, state="open", labels=[])
+        issue = self._add(
+            "issues", login, number=next(self.repo.numbers), title=title, state="open", labels=[]
+        )
         return self._hook("issues", "opened", login, issue=issue)
 
     def open_pull(self, login, branch="topic", sha="a" * 40, fork=False):
-        shared = {"number": next(self._numbers), "title": "A change", "state": "open", "labels": []}
+        shared = {"number": next(self.repo.numbers), "title": "A change", "state": "open", "labels": []}
         self._add("issues", login, **shared, pull_request={})
         head = {"ref": branch, "sha": sha, "repo": self._source(login, fork)}
         pull = self._add("pulls", login, **shared, head=head, base={"ref": "main"}, merged_at=None)
@@ -66,15 +61,13 @@ class Activity:
 
     def review(self, login, number):
         pull = self._touch("pulls", number)
-        review = self._add(
-            f"pulls/{number}/reviews", login, state="APPROVED", submitted_at=pull["updated_at"]
-        )
+        review = self._add(f"reviews {number}", login, state="APPROVED", submitted_at=pull["updated_at"])
         pushed = review | {"state": "approved"}  # only webhooks have it in lower case
         return self._hook("pull_request_review", "submitted", login, review=pushed, pull_request=pull)
 
     def release(self, login, tag):
         fields = {"tag_name": tag, "name": None, "prerelease": False, "author": {"login": login}}
-        release = self._add("releases", login, **fields, published_at=self._tick())
+        release = self._add("releases", login, **fields, published_at=self.repo.tick())
         self._add("releases", login, **fields, published_at=None)  # a draft of the next one
         return self._hook("release", "published", login, release=release)
 
@@ -90,35 +83,8 @@ class Activity:
         run = self._add("actions/runs", login, **fields, conclusion=conclusion, actor={"login": login})
         return self._hook("workflow_run", "completed", login, workflow_run=run)
 
-    def _answer(self, request, usual):
-        found = re.fullmatch(
-            rf"/repos/{self.repo.name}/((?:issues|pulls|releases|actions)\b.*)", request.path
-        )
-        if not found or request.method != "GET":
-            return usual()
-        request.github._admit(request)
-        with request.github.lock:
-            reply = self._get(request, found[1])
-        reply.headers |= {"x-poll-interval": self.interval} if self.interval else {}
-        return Reply(copy.deepcopy(reply.data), headers=reply.headers)
-
-    def _get(self, request, path):
-        kind, _, number = path.partition("/")
-        if number.isdecimal():
-            return Reply(self._find(kind, int(number)))
-        query, items = request.query, self.lists[path]
-        if path in ("issues", "pulls") and query.get("state") != "all":
-            items = [it for it in items if it["state"] == query.get("state", "open")]
-        if "status" in query:
-            items = [it for it in items if query["status"] in (it["status"], it["conclusion"])]
-        items = sorted(items, key=lambda it: it[f"{query.get('sort', 'created')}_at"])
-        # Comments and reviews come oldest first. A direction counts only beside a `sort`.
-        usual = "asc" if path.endswith(("comments", "reviews")) else "desc"
-        direction = query.get("direction", usual) if "sort" in query else usual
-        return request.paged(items[:: 1 if direction == "asc" else -1], "workflow_runs" * (kind == "actions"))
-
     def _add(self, path, login, /, **fields):
-        number, now = next(self._ids), self._tick()
+        number, now = next(self._ids), self.repo.tick()
         item = {
             "id": number,
             "html_url": f"https://example.com/{number}",
@@ -126,24 +92,15 @@ class Activity:
             "user": {"login": login},
         }
         item |= {"author_association": ASSOCIATIONS.get(login, "NONE"), "created_at": now, "updated_at": now}
-        self.lists[path].append(item := item | fields)
+        self.repo.lists[path].append(item := item | fields)
         return item
-
-    def _find(self, path, number):
-        if not (found := [it for it in self.lists[path] if it["number"] == number]):
-            raise Refusal(404, "Not Found")
-        return found[0]
 
     def _touch(self, path, number):
-        (item := self._find(path, number))["updated_at"] = self._tick()
+        (item := numbered(self.repo, path, number))["updated_at"] = self.repo.tick()
         return item
 
-    def _tick(self):
-        self.now += 1
-        return f"{datetime.fromtimestamp(self.now, UTC):%Y-%m-%dT%H:%M:%SZ}"
-
     def _url(self, path):
-        return f"{self.repo.github.api_url}/repos/{self.repo.name}/{path}"
+        return f"https://example.com/repos/{self.repo.name}/{path}"
 
     def _source(self, login, fork):
         return {"full_name": f"{login}/shop" if fork else self.repo.name}
@@ -151,3 +108,38 @@ class Activity:
     def _hook(self, event, action, login, **about):
         payload = {"action": action, "sender": {"login": login}, "repository": {"full_name": self.repo.name}}
         return event, copy.deepcopy(payload | about)
+
+
+def numbered(repo, path, number):
+    if not (found := [it for it in repo.lists[path] if it["number"] == int(number)]):
+        raise Refusal(404, "Not Found")
+    return found[0]
+
+
+def chosen(request, repo, path):
+    """A list, filtered and ordered as the request asks."""
+    query, items = request.query, repo.lists[path]
+    if path in ("issues", "pulls") and query.get("state") != "all":
+        items = [it for it in items if it["state"] == query.get("state", "open")]
+    if "status" in query:
+        items = [it for it in items if query["status"] in (it["status"], it["conclusion"])]
+    items = sorted(items, key=lambda it: it[f"{query.get('sort', 'created')}_at"])
+    # Comments come oldest first. A direction counts only beside a `sort`.
+    usual = "asc" if path.endswith("comments") else "desc"
+    direction = query.get("direction", usual) if "sort" in query else usual
+    return items[:: 1 if direction == "asc" else -1]
+
+
+def _listing(path, within=""):
+    return {f"GET /repos/{{repo}}/{path}": lambda it, repo: it.paged(chosen(it, repo, path), within)}
+
+
+ROUTES = {
+    **_listing("issues"),
+    **_listing("issues/comments"),
+    **_listing("issues/events"),
+    **_listing("pulls/comments"),
+    **_listing("releases"),
+    **_listing("actions/runs", "workflow_runs"),
+    "GET /repos/{repo}/issues/{number}": lambda _, repo, number: numbered(repo, "issues", number),
+}

@@ -1,23 +1,38 @@
 """Repositories: bare ones on disk, served by git's own HTTP backend. Anyone reads; only the token pushes."""
 
 import base64
+import itertools
 import json
 import os
 import subprocess
 from collections import defaultdict
+from datetime import UTC, datetime
 from urllib.parse import urlencode
 
 from tests.support.basics import git
 
 
-class Repository:
-    def __init__(self, github, name, checkout):
-        self.github = github
+class Records:
+    """What GitHub keeps of a repository beside its commits."""
+
+    def __init__(self, name):
         self.name = name
+        self.lists = defaultdict(list)  # each resource's items, oldest first, under a name of its choosing
+        self.permissions = {"owner": "admin"}  # by login; anyone else may read
+        self.numbers = itertools.count(1)  # issues and pull requests share them
+        self.now = 1_798_761_600
+
+    def tick(self):
+        self.now += 1
+        return f"{datetime.fromtimestamp(self.now, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+class Repository(Records):
+    def __init__(self, github, name, checkout):
+        super().__init__(name)
+        self.github = github
         self.bare = github.folder / f"{name}.git"
         self.url = f"{github.url}/{name}.git"
-        self.lists = defaultdict(list)  # each resource's items, under a name of its choosing
-        self.permissions = {"owner": "admin"}  # by login; anyone else may read
         git(checkout, "clone", "-q", "--bare", ".", self.bare)
         self.default_branch = git(self.bare, "symbolic-ref", "--short", "HEAD")
         # The user's own fetches and pushes go straight to the folder, as if over ssh.

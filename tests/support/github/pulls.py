@@ -4,6 +4,7 @@ import itertools
 
 from tests.support.basics import git
 from tests.support.github import Refusal, Reply
+from tests.support.github.activity import chosen, numbered
 
 _ids = itertools.count(3_000_000_000)  # GitHub's have outgrown 32 bits
 
@@ -45,12 +46,12 @@ def merge(repo, pull, message="Merge"):
 
 
 def _find(repo, number):
-    return _fresh(repo, pulls(repo)[int(number) - 1])
+    return _fresh(repo, numbered(repo, "pulls", number))
 
 
 def _fresh(repo, pull):
     if pull["state"] == "open":
-        pull["head"]["sha"] = repo.tip(pull["head"]["ref"])
+        pull["head"]["sha"] = repo.tip(pull["head"]["ref"]) or pull["head"]["sha"]
     return pull
 
 
@@ -73,19 +74,19 @@ def _create(request, repo):
         raise _invalid(f"A pull request already exists for {head}.")
     if not git(repo.bare, "rev-list", f"{base}..{head}"):
         raise _invalid(f"No commits between {base} and {head}")
-    number = len(pulls(repo)) + 1
+    number, now = next(repo.numbers), repo.tick()
     pull = given | {"number": number, "state": "open", "merged_at": None, "mergeable_state": "clean"}
     pull |= {"head": {"ref": head, "repo": {"full_name": repo.name}}, "base": {"ref": base}}
     pull |= {"html_url": f"{request.github.url}/{repo.name}/pull/{number}", "user": {"login": "owner"}}
-    pulls(repo).append(pull | {"created_at": "2027-01-01T00:00:00Z"})
+    pulls(repo).append(pull | {"id": next(_ids), "created_at": now, "updated_at": now})
     return Reply(_find(repo, number), 201)
 
 
 def _list(request, repo):
     """A `head` without its owner is ignored."""
-    state, head = request.query.get("state", "open"), request.query.get("head", "").partition(":")[2]
-    found = (it for it in pulls(repo) if state in ("all", it["state"]) and head in ("", it["head"]["ref"]))
-    return request.paged([_fresh(repo, it) for it in found][::-1])
+    head = request.query.get("head", "").partition(":")[2]
+    found = (it for it in chosen(request, repo, "pulls") if head in ("", it["head"]["ref"]))
+    return request.paged([_fresh(repo, it) for it in found])
 
 
 def _update(request, repo, number):
