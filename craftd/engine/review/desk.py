@@ -74,12 +74,12 @@ class Desk:
         return Standing(tip, ahead, tree.path if tree else None, await uncommitted(tree) if tree else [])
 
     async def diff(self, change: Change, *options: str) -> bytes:
-        return await diff_between(checkout_git(change.repo), change.base, await self._tip(change), *options)
+        return await diff_between(checkout_git(change.repo), change.base, await self._result(change), *options)
 
     async def patch(self, change: Change) -> bytes:
-        return await patch_between(checkout_git(change.repo), change.base, await self._tip(change))
+        return await patch_between(checkout_git(change.repo), change.base, await self._result(change))
 
-    async def _tip(self, change: Change) -> str:
+    async def _result(self, change: Change) -> str:
         """What `apply` would bring, with any edits that the worktree holds."""
         if not (standing := await self.standing(change)):
             raise _lost(change)
