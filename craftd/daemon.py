@@ -45,7 +45,6 @@ def main() -> None:
         start_logging(paths, to_terminal=not detach and "--service" not in sys.argv)
         forget_the_caller()
         asyncio.run(serve(paths, detach=detach))
-        damage.seal(ledger)
     except (CraftError, OSError) as error:
         sys.exit(f"Error: {error}")
 
@@ -57,6 +56,7 @@ async def serve(paths: Paths, *, detach: bool) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with AsyncExitStack() as stack:
         lost = damage.inspect(ledger := paths.state / "craftd.db")
+        stack.callback(damage.seal, ledger)
         engine, dispatcher, server, watcher, chores = parts = assemble(stack, Engine.open(paths))
         notifications = Notifications(engine, dispatcher, watcher)
         stack.push_async_callback(notifications.close)
