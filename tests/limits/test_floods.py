@@ -159,3 +159,12 @@ def test_a_socket_refuses_one_client_too_many_and_stops_reading_from_one_that_do
         await server.close()
 
     asyncio.run(scene())
+
+
+def test_a_hook_cannot_bury_its_refusal_in_output(craftd):
+    craftd.project(ask=task("Go."))
+    refusal = """printf '{"decision": "block", "reason": "%1000000s"}' No"""
+    write(craftd.home, {"hooks.json": json.dumps({"BeforeRun": [{"hooks": [{"command": refusal}]}]})})
+    craftd.agent("true", sandbox=False)
+
+    assert "printed more than 1 MB" in craftd.run("ask")["error"]

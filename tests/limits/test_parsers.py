@@ -19,6 +19,7 @@ from craftd.config.schedules import parse_schedules
 from craftd.core import prompt, schedule, toml, units
 from craftd.core.errors import CraftError
 from craftd.core.plan import Plan, Step
+from craftd.store.sidecars import Sidecar
 from tests.config.loading import NOW, loaded, task
 
 
@@ -180,6 +181,7 @@ def test_the_guard_on_toml_refuses_only_deep_keys(text):
             assert toml.loads(f"k = {text}") == table
 
 
+@pytest.mark.filterwarnings("ignore:Possible:FutureWarning")
 @given(strung(["(", ")", "[", "*", "a", "|", "{9999999999999}", "(?", "\\", "(" * 500]), JSON)
 def test_any_hook_is_refused_or_can_be_matched(matcher, timeout):
     group = {"matcher": matcher, "hooks": [{"command": "true", "timeout": timeout}]}
@@ -198,6 +200,16 @@ def test_a_guard_whose_matcher_is_in_another_case_still_guards():
         "hooks.json", b'{"PreToolUse": [{"matcher": "bash", "hooks": [{"command": "x"}]}]}'
     )
     assert (hook.covers("Bash"), hook.covers("Edit")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("piece", "refusal"), [("a.", "nested too deeply"), ("#" * 260_000, "10 MB")], ids=range(2)
+)
+def test_a_costly_sidecar_is_refused(tmp_path, piece, refusal):
+    (tmp_path / "threads").mkdir()
+    (sidecar := Sidecar(tmp_path, "a")).path.write_text(piece * 40 + "a = 1")
+    with pytest.raises(CraftError, match=refusal):
+        sidecar.read()
 
 
 def test_text_built_to_make_a_search_start_over_is_read_once():

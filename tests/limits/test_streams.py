@@ -101,7 +101,7 @@ ODD = st.sampled_from(
 
 def each(messages, take):
     for message in messages:
-        with contextlib.suppress(*MALFORMED):
+        with contextlib.suppress(msgspec.DecodeError, *MALFORMED):
             take(message)
 
 
@@ -124,7 +124,8 @@ def from_acp(messages, events):
 
 
 def from_api(messages, events):
-    each(messages, (reply := Reply()).take)
+    reply = Reply()
+    each(messages, lambda it: reply.take(msgspec.json.decode(json.dumps(it))))
     events += [Said(reply.text), *filter(None, [reply.spent({})])]
     json.dumps(reply.message())
 

@@ -321,3 +321,11 @@ def test_apply_outside_a_repo_needs_a_name(craftd, tmp_path):
 
     assert run["id"] in craftd.cli("apply", cwd=tmp_path, code=1)
     assert "to shop (main)" in craftd.cli("apply", run["id"], cwd=tmp_path)
+
+
+def test_a_change_that_failed_verification_lands_only_by_name(craftd):
+    craftd.project(edit=task(run="touch new", workspace="worktree", verify="false"))
+    run = craftd.run("edit")["id"]
+
+    assert f"craftd apply {run}" in craftd.cli("apply", code=1)
+    assert craftd.call("change.apply", run=run)["files"] == ["new"]
