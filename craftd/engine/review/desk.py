@@ -74,7 +74,9 @@ class Desk:
         return Standing(tip, ahead, tree.path if tree else None, await uncommitted(tree) if tree else [])
 
     async def diff(self, change: Change, *options: str) -> bytes:
-        return await diff_between(checkout_git(change.repo), change.base, await self._result(change), *options)
+        return await diff_between(
+            checkout_git(change.repo), change.base, await self._result(change), *options
+        )
 
     async def patch(self, change: Change) -> bytes:
         return await patch_between(checkout_git(change.repo), change.base, await self._result(change))
