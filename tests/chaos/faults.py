@@ -3,9 +3,11 @@
 import contextlib
 import os
 import shutil
+import time
 
 import psutil
 
+from tests.chaos.world import Violation
 from tests.support.basics import git
 
 # Git calls to stop at, as shell patterns.
@@ -39,13 +41,14 @@ IN_A_RUN = (
 
 def kill_an_agent(world, dice):
     """Any process of a run: its sandbox, its agent, a command or a child of one."""
-    processes = list(world.processes())
-    dice.shuffle(processes)
-    for process in processes:
-        with contextlib.suppress(psutil.Error):
-            if "CRAFT_RUN" in process.environ():
-                process.kill()
-                return True
+    for _ in range(20):
+        processes = list(world.processes())
+        for process in dice.sample(processes, len(processes)):
+            with contextlib.suppress(psutil.Error):
+                if "CRAFT_RUN" in process.environ():
+                    process.kill()
+                    return True
+        time.sleep(0.03)
     return False
 
 
@@ -86,8 +89,10 @@ def git_locks(world, dice):
 def moved_repo(world, _dice):
     away = world.shop.rename(world.disk / "moved")
     yield
-    if world.shop.exists():
-        raise AssertionError(f"craftd made a folder where the repo had been: {list(world.shop.rglob('*'))}")
+    # A git that was in the middle of a call makes its own folders again. Nothing else may.
+    if made := [it for it in _listed(world.shop) if it.name != ".git"]:
+        raise Violation(f"craftd wrote where the repo had been: {made}")
+    shutil.rmtree(world.shop, ignore_errors=True)
     away.rename(world.shop)
 
 

@@ -111,9 +111,8 @@ class Storm:
         )
 
     def _has_served(self, task, since):
-        """The repo that was deleted can only have its slots put on record."""
         runs = self.world.call("run.list", task=task, limit=30)
-        good = (it for it in runs if it["status"] == "succeeded" or task.startswith("spare"))
+        good = (it for it in runs if it["status"] == "succeeded")
         return any(evidence.instant(it["lastScheduledAt"]) > since for it in good)
 
     def _aim(self, dice, patterns, missed, seconds):

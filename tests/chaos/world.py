@@ -20,7 +20,7 @@ from tests.support.model import Model, runs, says
 PATIENCE = 120  # seconds for anything that must happen, on however loaded a machine
 PAGES = 12
 OWN_EDITS = {"README.md": "The user was here\n", "draft.txt": "Not yet added\n"}
-PERIODS = {"shop/tick": 1, "shop/linger": 2, "shop/scribble": 3, "shop/tidy": 2, "spare/tidy": 4}
+PERIODS = {"shop/tick": 1, "shop/linger": 2, "shop/scribble": 3, "shop/tidy": 2}
 
 # An edit is a new file, witnessed once it is whole. The page makes some changes conflict.
 EDIT = f"""\
@@ -82,7 +82,7 @@ class World(Craftd):
         self.use("api", model)
         self.configure(agent="script")
         self.start()
-        self.spare = self._project("spare", tidy=self._agent_task("spare/tidy"))
+        self.spare = self._project("spare", tidy=self._agent_task(4))
         self.shop = self._project(
             "shop",
             tick=self._shell_task("shop/tick", "true"),
@@ -90,7 +90,7 @@ class World(Craftd):
             scribble=self._shell_task(
                 "shop/scribble", "sh WITNESS/edit WITNESS", workspace="worktree", max_pending=100
             ),
-            tidy=self._agent_task("shop/tidy", verify="test -d pages"),
+            tidy=self._agent_task(PERIODS["shop/tidy"], verify="test -d pages"),
         )
         self.scheduled_from = time.time()
         write(self.shop, OWN_EDITS)
@@ -158,8 +158,8 @@ class World(Craftd):
             schedule=f"every {PERIODS[name]}s", run=self._placed(f"{SLOT}\n{command}\n{DONE}"), **keys
         )
 
-    def _agent_task(self, name, **keys):
-        return task("Tidy.", schedule=f"every {PERIODS[name]}s", allow=self.witness, max_pending=100, **keys)
+    def _agent_task(self, period, **keys):
+        return task("Tidy.", schedule=f"every {period}s", allow=self.witness, max_pending=100, **keys)
 
     def _placed(self, script):
         return script.replace("WITNESS", str(self.witness))
