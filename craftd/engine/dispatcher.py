@@ -18,7 +18,6 @@ from craftd.engine.life import live
 from craftd.engine.steps.close import count_interruption
 from craftd.store.database import LedgerError
 from craftd.system.marks import FAMILY
-from craftd.system.process import Tree, end_tree
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +51,7 @@ class Dispatcher:
         """End the programs of a daemon that died, then its gits and whatever it had no time to record."""
         table = self._engine.ledger.processes
         for shelf in ("", "daemon"):
-            await asyncio.gather(*(end_tree(Tree(*astuple(it))) for it in table.list(shelf)))
+            await asyncio.gather(*map(_end, table.list(shelf)))
             table.clear(shelf)
         table.put(Started(FAMILY, pid=0, born=0))
 
@@ -139,6 +138,12 @@ class Dispatcher:
         if works_in_place(run):
             self._recent.append(run)
         self.ended.emit(run)
+
+
+async def _end(leftover: Started) -> None:
+    from craftd.system.process_tree import Tree, end_tree
+
+    await end_tree(Tree(*astuple(leftover)))
 
 
 def chain_after(run: Run) -> tuple[TaskId, ...]:

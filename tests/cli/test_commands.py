@@ -203,5 +203,5 @@ def test_the_cli_and_an_idle_daemon_import_nothing_heavy(craftd, capfd):
 
     assert "asyncio" in daemon - cli
     assert "click" in cli - daemon
-    assert not (daemon | cli) & {"git", "rich", "dbus_fast", "yaml", "pathspec"}
-    assert not cli & {"msgspec", "psutil", "sqlite3"}
+    assert not (daemon | cli) & {"git", "rich", "dbus_fast", "yaml", "pathspec", "psutil", "httpx", "uvicorn"}
+    assert not cli & {"msgspec", "sqlite3"}

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import html
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -108,6 +107,8 @@ class Freedesktop:
 
 
 def _arguments(message: Message, capabilities: list[str]) -> list[object]:
+    import html
+
     from dbus_fast import Variant
 
     title, body = message.title, message.body

@@ -21,7 +21,7 @@ class Probes:
 
     def want(self, events: Collection[str]) -> None:
         """Take every `on` value that is needed now. Those that are not OS events are passed over."""
-        for source in sources.for_platform():
+        for source in sources.SOURCES:
             wanted = frozenset(event for event in events if event.partition(":")[0] in source.events)
             if not wanted:
                 self._stop(source.name)
@@ -40,7 +40,7 @@ class Probes:
 
     def _start(self, source: sources.Source, wanted: frozenset[str]) -> None:
         probe = Probe(wanted, self._chores, self._emit, self._warn_once)
-        task = asyncio.create_task(probe.run(source.watch), name=f"{source.name} probe")
+        task = asyncio.create_task(probe.run(source.watch()), name=f"{source.name} probe")
         self._running[source.name] = probe, task
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
