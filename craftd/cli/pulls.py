@@ -3,7 +3,19 @@
 from craftd.cli import output
 from craftd.cli.parts import Json
 from craftd.core.errors import CraftError
-from craftd.core.wording import pull_in_words
+from craftd.core.text import counted, listed
+
+
+def pull_in_words(pull: Json) -> str:
+    state, parts = pull["checkState"], [f"#{pull['number']} {pull['state']}"] if pull["number"] else []
+    if pull["delivery"]:
+        parts.append("delivery failed" if pull["delivery"] == "stuck" else "on its way to GitHub")
+    if pull["state"] == "open":
+        names = listed([it["name"] for it in pull["checks"] if it["state"] == state], 5)
+        parts += ["checks passed" if state == "passed" else f"checks {state}: {names}"] if state else []
+        parts += [f"changes requested by {listed(who)}"] if (who := pull["changesRequestedBy"]) else []
+        parts += [counted(pull["newComments"], "new comment")] if pull["newComments"] else []
+    return "; ".join(parts)
 
 
 def describe_pull(pull: Json | None) -> str | None:

@@ -11,11 +11,11 @@ import click
 from craftd.cli import output
 from craftd.cli.goals import stay_with
 from craftd.cli.parts import Json, daemon, here
+from craftd.cli.pulls import pull_in_words
 from craftd.cli.terminal import write
 from craftd.core.errors import CraftError
 from craftd.core.text import counted, first_line, plain
 from craftd.core.units import format_duration, format_tokens, parse_tokens
-from craftd.core.wording import pull_in_words
 
 VERDICTS = {
     "passed": "verified",

@@ -1,12 +1,9 @@
-"""Tasks and pull requests said back in words."""
+"""A task said back in words."""
 
-from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 from craftd.core.schedule import describe
 from craftd.core.task import Task
-from craftd.core.text import counted, listed
 
 _describe = lru_cache(maxsize=4096)(describe)
 
@@ -33,16 +30,3 @@ def dormant(task: Task, host: str) -> str:
     if task.hosts and not {host.lower(), host.lower().partition(".")[0]} & {it.lower() for it in task.hosts}:
         return f"it runs on {', '.join(task.hosts)}, and this is {host}"
     return ""
-
-
-def pull_in_words(pull: Mapping[str, Any]) -> str:
-    """From the JSON that clients get."""
-    state, parts = pull["checkState"], [f"#{pull['number']} {pull['state']}"] if pull["number"] else []
-    if pull["delivery"]:
-        parts.append("delivery failed" if pull["delivery"] == "stuck" else "on its way to GitHub")
-    if pull["state"] == "open":
-        names = listed([it["name"] for it in pull["checks"] if it["state"] == state], 5)
-        parts += ["checks passed" if state == "passed" else f"checks {state}: {names}"] if state else []
-        parts += [f"changes requested by {listed(who)}"] if (who := pull["changesRequestedBy"]) else []
-        parts += [counted(pull["newComments"], "new comment")] if pull["newComments"] else []
-    return "; ".join(parts)

@@ -2,8 +2,8 @@ import click
 
 from craftd.cli import output
 from craftd.cli.parts import Json, command, daemon
+from craftd.cli.pulls import pull_in_words
 from craftd.core.text import first_line
-from craftd.core.wording import pull_in_words
 
 NEXT_STEPS = {
     "change": "craftd diff|apply|discard RUN",

@@ -2,10 +2,9 @@ import click
 
 from craftd.cli import output
 from craftd.cli.parts import command, daemon, here, run_argument
-from craftd.cli.pulls import tell_delivery
+from craftd.cli.pulls import pull_in_words, tell_delivery
 from craftd.cli.runs import attend
 from craftd.core.text import counted
-from craftd.core.wording import pull_in_words
 
 
 @click.group()
