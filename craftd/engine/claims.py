@@ -118,10 +118,9 @@ class Claims:
             return listing.dormant
         if pause := self._pauses.on(listing.id, now):
             return pause.reason
-        window = self.window(listing.task)
         if (
-            window
-            and trigger.slot is not None
+            trigger.slot is not None
+            and (window := self.window(listing.task))
             and not window.contains(trigger.slot, zone_named(listing.task.timezone))
         ):
             return f"outside the window {window}"

@@ -175,3 +175,11 @@ def test_slots_of_a_missing_repo_are_on_record_and_it_comes_back(craftd):
     away.rename(repo)
 
     assert craftd.await_runs("tick", done + 1)
+
+
+def test_the_next_few_slots_are_the_start_of_a_longer_list_whatever_is_paused(craftd):
+    craftd.project(**{f"t{n}": task(run="true", schedule=f"2090-01-0{n}T00:00:00Z") for n in range(1, 6)})
+    craftd.call("task.pause", task="t1")
+    for limit in range(6):
+        shown = [it["task"] for it in craftd.call("task.upcoming", limit=limit)]
+        assert shown == ["t2", "t3", "t4", "t5"][:limit]

@@ -1,9 +1,10 @@
 """task.*: what would run, when, and why."""
 
+import bisect
 import heapq
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from craftd.core.errors import CraftError
@@ -41,8 +42,9 @@ class TaskMethods:
         listings = (
             [await find_task(self.engine.catalog, task, cwd)] if task else self.engine.catalog.listings()
         )
-        lines = (zip(self._slots(listing), itertools.repeat(listing)) for listing in listings)
-        soonest = itertools.islice(heapq.merge(*lines, key=lambda pair: pair[0]), min(max(limit, 0), 10_000))
+        limit = min(max(limit, 0), 10_000)
+        lines = (zip(self._slots(it), itertools.repeat(it)) for it in self._contenders(listings, limit))
+        soonest = itertools.islice(heapq.merge(*lines, key=lambda pair: pair[0]), limit)
         return [
             {
                 "at": iso(instant),
@@ -143,6 +145,18 @@ class TaskMethods:
 
     def _objection(self, listing: Listing, at: float | None = None) -> str:
         return self.engine.claims.objection(listing, Trigger("schedule"), at or time.time())
+
+    def _contenders(self, listings: Iterable[Listing], limit: int) -> Iterator[Listing]:
+        """Those that can have one of the next slots. A pause or a window only puts a task's cursor off."""
+        cursors = ((self.timetable.cursor(it.id), it) for it in listings)
+        dues = [(cursor.next, it) for cursor, it in cursors if cursor and cursor.next is not None]
+        firsts: list[float] = []
+        for due, listing in sorted(dues, key=lambda pair: pair[0]):
+            if bisect.bisect_right(firsts, due) >= limit:
+                return
+            if (first := next(self._slots(listing), None)) is not None:
+                bisect.insort(firsts, first)
+                yield listing
 
     def _slots(self, listing: Listing) -> Iterator[float]:
         cursor, task = self.timetable.cursor(listing.id), listing.task
