@@ -177,7 +177,8 @@ def inbox_view(engine: Engine) -> list[Json]:
 
 
 def inbox_size(engine: Engine) -> int:
-    return sum(map(len, _inbox(engine)))
+    changes, pulls, notices = _inbox(engine)
+    return len(changes) + len(pulls) + len(notices)
 
 
 def _inbox(engine: Engine) -> tuple[list[Change], list[Pull], list[Notice]]:
