@@ -133,7 +133,7 @@ class Job:
 
     @cached_property
     def redactor(self) -> Redactor:
-        return Redactor(self.engine.profile.known_secrets(self.task.env))
+        return self.engine.profile.redactor(self.task.env)
 
     @cached_property
     def scratch(self) -> Scratch:

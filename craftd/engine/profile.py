@@ -3,16 +3,16 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from itertools import product
 from pathlib import Path
-
-import msgspec
 
 from craftd.config.secrets import read_secrets
 from craftd.config.user import load_settings
 from craftd.core.errors import CraftError
 from craftd.core.settings import Settings
 from craftd.core.signal import Signal
+from craftd.store.output import SHORTEST_SECRET, Redactor
 from craftd.system.files import signature
 
 log = logging.getLogger(__name__)
@@ -40,17 +40,24 @@ class Profile:
         self._refresh()
         return self._secrets
 
-    def known_secrets(self, passed: Iterable[str]) -> list[str]:
-        """The stored ones, and what looks like one among the variables that a run may be given."""
+    def redactor(self, passed: Iterable[str] = ()) -> Redactor:
+        """Hides the stored secrets, and what looks like one among the variables that a run may be given."""
         variables = [item for agent in self.settings.agents.values() for item in agent.env.items()]
         for name, given, value in (item.partition("=") for item in passed):
             variables.append((name, value if given else os.environ.get(name, "")))
-        return [*self._secrets.values(), *(value for name, value in variables if _SECRET.search(name))]
+        likely = [value for name, value in variables if _SECRET.search(name)]
+        return Redactor([*self._secrets.values(), *likely])
 
-    def is_a_connections(self, value: str) -> bool:
-        """Whether this is one of the secrets with which craftd itself speaks to an outside service."""
-        names = _strings(msgspec.to_builtins(self.settings.connections, enc_hook=str))
-        return bool(value) and value in (self._secrets.get(name) for name in names)
+    def require_fit_for_agents(self, env: Mapping[str, str]) -> None:
+        """No connection's secret may be in it, under any name or within any value."""
+        for connection, table in self.settings.connections.items():
+            for secret, name in product(table.secrets, env):
+                value = self._secrets.get(secret, "").strip()
+                if len(value) >= SHORTEST_SECRET and value in env[name]:
+                    raise CraftError(
+                        f"{name} holds a secret of the [{connection}] connection, which no agent gets.",
+                        "Stop passing it, or give the agent a token of its own.",
+                    )
 
     @property
     def problems(self) -> list[str]:
@@ -77,11 +84,3 @@ class Profile:
 
     def _signatures(self) -> list[str]:
         return [signature(self._config / name, follow=True) for name in ("config.toml", "secrets")]
-
-
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)

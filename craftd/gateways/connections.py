@@ -12,7 +12,6 @@ from craftd.core.errors import CraftError
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.rpc.server import Method
-from craftd.store.output import Redactor
 from craftd.system.watch import Watcher
 from craftd.triggers.events import Events
 
@@ -49,7 +48,7 @@ class Link:
     def report(self, state: State, detail: str = "") -> None:
         if state != self.state:
             self.since = time.time()
-        detail = Redactor(self.site.engine.profile.known_secrets(())).text(detail)
+        detail = self.site.engine.profile.redactor().text(detail)
         if state in ("degraded", "failed") and (state, detail) != (self.state, self.detail):
             log.warning("%s is %s: %s", self.name, state, detail)
         self.state, self.detail = state, detail
@@ -88,7 +87,10 @@ class Connections:
         try:
             while True:
                 profile = site.engine.profile
-                wanted = {name: (it, profile.secrets) for name, it in profile.settings.connections.items()}
+                wanted = {
+                    name: (it, [profile.secrets.get(secret) for secret in it.secrets])
+                    for name, it in profile.settings.connections.items()
+                }
                 self._stale.clear()
                 for name in [name for name, (terms, _) in running.items() if terms != wanted.get(name)]:
                     await _end(running.pop(name)[1])

@@ -25,7 +25,6 @@ from craftd.gateways.github.people import may_write
 from craftd.gateways.github.pulls.origin import login_settings
 from craftd.gateways.github.pulls.session import Session, session_for
 from craftd.gateways.github.remote import repository_of
-from craftd.store.output import Redactor
 from craftd.system.files import write_atomically
 from craftd.system.git import always_include
 
@@ -58,7 +57,7 @@ async def keep_undelivered(engine: Engine) -> None:
         options = ("--patch", "--binary", "--no-ext-diff", "--no-textconv")
         patch = await checkout_git(change.repo)("diff-tree", "-r", *options, change.base, change.tip)
         folder.mkdir(exist_ok=True)
-        safe = Redactor(engine.profile.known_secrets(())).text(f"{patch}\n")
+        safe = engine.profile.redactor().text(f"{patch}\n")
         (folder / f"{change.id}.patch").write_bytes(os.fsencode(safe))
 
 

@@ -9,7 +9,6 @@ from craftd.engine.job import Engine
 from craftd.gateways.api.views import Json
 from craftd.gateways.github.client import GitHubError
 from craftd.gateways.github.pulls.delivery import deliver_now
-from craftd.store.output import Redactor
 
 PAUSES = (0.1, 0.5, 2.0)  # between attempts, as parts of `retry_delay`
 
@@ -23,6 +22,6 @@ async def deliver(engine: Engine, pull: Pull, is_stopped: Callable[[], bool]) ->
             return {}
         except (CraftError, OSError) as error:
             if not (isinstance(error, GitHubError) and error.passing and pauses) or is_stopped():
-                why = Redactor(engine.profile.known_secrets(())).text(str(error))
+                why = engine.profile.redactor().text(str(error))
                 return {"status": "failed", "error": f"No pull request was opened. {why}"}
         await asyncio.sleep(engine.profile.settings.retry_delay * pauses.pop(0))

@@ -2,10 +2,11 @@
 
 import re
 
+from craftd.config.secrets import write_secrets
 from craftd.core.chat import Mark
 from tests.chat.waiting import connection, settled
 from tests.support.basics import until
-from tests.support.chat import ANN
+from tests.support.chat import ANN, TOKEN
 from tests.support.daemon import task
 
 AGENT = """\
@@ -109,11 +110,17 @@ def test_chat_approves_nothing_and_no_agent_gets_the_token(craftd, telegram):
     craftd.project(
         edit=task("Look around"),
         greedy=task("Look around", env="TELEGRAM_BOT_TOKEN"),
+        renamed=task("Look around", env="API"),
         echo=task(run='echo "$TELEGRAM_BOT_TOKEN"', env="TELEGRAM_BOT_TOKEN"),
     )
     change = craftd.run("edit")
     assert "CRAFT_RUN=" in change["summary"] and "BOT_TOKEN" not in change["summary"]
     assert "which no agent gets" in craftd.run("greedy")["error"]
+    write_secrets(craftd.home, {"TELEGRAM_BOT_TOKEN": TOKEN, "API": f"/bot{TOKEN}/"})
+    assert "API holds a secret of the [telegram]" in craftd.run("renamed")["error"]
+    craftd.settings["agents"]["script"]["env"] = {"BOT": TOKEN}
+    craftd.configure()
+    assert "BOT holds a secret" in craftd.run("edit")["error"]
     telegram.ask("/run echo", "succeeded\n[secret]")
 
     craftd.agent("echo 'Do harm' > .craft/tasks/planted.md", sandbox=False)

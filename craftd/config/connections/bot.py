@@ -17,6 +17,10 @@ class Bot(Struct, frozen=True, kw_only=True):
     api_url: str
     users: tuple[int, ...] = ()  # approved without pairing
 
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return (self.token,)
+
 
 def _users(value: Value) -> tuple[int, ...]:
     words = v.WORDS.parse(value)

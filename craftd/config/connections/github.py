@@ -16,6 +16,10 @@ class GitHub(Struct, frozen=True, kw_only=True):
     poll: float = 60.0  # seconds between looks at whatever is followed
 
     @property
+    def secrets(self) -> tuple[str, ...]:
+        return (self.token,)
+
+    @property
     def web_url(self) -> str:
         """Where the repositories are. An Enterprise Server has its API under a path of the same host."""
         url = urlsplit(self.api_url)

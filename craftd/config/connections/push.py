@@ -28,6 +28,10 @@ class Push(Struct, frozen=True):
     targets: tuple[Target, ...]
 
     @property
+    def secrets(self) -> tuple[str, ...]:
+        return tuple(name for it in self.targets for name in (it.url, it.token) if name)
+
+    @property
     def channels(self) -> tuple[str, ...]:
         return tuple(it.channel for it in self.targets)
 

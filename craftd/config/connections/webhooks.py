@@ -43,6 +43,10 @@ class Webhooks(Struct, frozen=True, kw_only=True):
     port: int = 8765
     timeout: float = 10.0  # seconds that a sender gets for one request
 
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return tuple(it.secret for it in self.routes.values())
+
 
 def _host(value: Value) -> str:
     text = v.TEXT.parse(value)

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from craftd.core.errors import CraftError
 from craftd.core.run import Trigger
 from craftd.core.text import iso
 from craftd.core.workspace import Workspace
@@ -45,7 +44,9 @@ def variables(job: Job, workspace: Workspace) -> dict[str, str]:
     if workspace.sandboxed:
         env |= sandbox.cache_variables(_cache(job, workspace))
         env |= sandbox.allowance(job.task.allow, job.repo.path, os.environ)[1]
-    return _with_run(job, workspace, env)
+    env = _with_run(job, workspace, env)
+    job.engine.profile.require_fit_for_agents(env)
+    return env
 
 
 class Extras(NamedTuple):
@@ -95,9 +96,6 @@ def _with_run(job: Job, workspace: Workspace | None, env: dict[str, str]) -> dic
     for item in job.task.env:
         name, given, value = item.partition("=")
         found = value if given else job.engine.profile.secrets.get(name, os.environ.get(name))
-        if found and job.task.is_confined and job.engine.profile.is_a_connections(found):
-            message = f"{name} is the token of one of craftd's own connections, which no agent gets."
-            raise CraftError(message, "Take it out of `env`, or give the task a token of its own.")
         if found is not None:
             env[name] = found
     inputs = {

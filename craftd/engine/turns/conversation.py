@@ -87,6 +87,7 @@ class Conversation:
     async def start(self, argv: Sequence[str], variables: Mapping[str, str], stdout: Sink) -> Process:
         found, cwd = self._found, self._workspace.cwd
         env = {**found.env, **self._variables(), **variables, **found.agent.env}
+        self._job.engine.profile.require_fit_for_agents(env)
         env["PATH"] = f"{self._tools.bin}{os.pathsep}{env.get('PATH', os.defpath)}"
         extras = self._extras(Path(argv[0]))
         if self._workspace.sandboxed:

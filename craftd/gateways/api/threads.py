@@ -22,7 +22,6 @@ from craftd.engine.worktrees.base import snapshot
 from craftd.engine.worktrees.trees import checkout_git
 from craftd.gateways.api.names import find_change, find_shelf, find_thread
 from craftd.gateways.api.views import Json, repo_name, run_view
-from craftd.store.output import Redactor
 from craftd.store.transcripts import Transcript
 
 
@@ -140,7 +139,7 @@ async def adopt(engine: Engine, conversation: str, name: str, options: Options, 
     adopted = await asyncio.to_thread(agent.driver.fork, original, folder, place, agent.env)
     transcript, redactor = (
         Transcript(engine.paths.state, thread.id),
-        Redactor(engine.profile.known_secrets(())),
+        engine.profile.redactor(),
     )
     for event in adopted.events:
         transcript.append("", event, redactor)

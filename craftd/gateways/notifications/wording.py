@@ -13,7 +13,6 @@ from craftd.engine.job import Engine
 from craftd.gateways.api.views import repo_name
 from craftd.gateways.notifications.buttons import INBOX, buttons_of
 from craftd.gateways.notifications.channel import Message
-from craftd.store.output import Redactor
 
 BURST = 3  # so many at once become a digest
 LINES = 6
@@ -112,7 +111,7 @@ class Wording:
 
     def tamed(self, text: str) -> str:
         visible = _MISLEADING.sub("", plain(printable(text)))
-        return Redactor(self._engine.profile.known_secrets(())).text(visible)
+        return self._engine.profile.redactor().text(visible)
 
 
 def _remarks(it: Notification) -> list[str]:

@@ -14,7 +14,6 @@ from craftd.gateways.github.pulls.evidence import describe
 from craftd.gateways.github.pulls.reading import take_state
 from craftd.gateways.github.pulls.session import Session, path_of, session_for
 from craftd.gateways.github.remote import repository_of
-from craftd.store.output import Redactor
 
 
 async def deliver_now(engine: Engine, pull: Pull) -> None:
@@ -35,7 +34,7 @@ async def deliver(session: Session, pull: Pull) -> None:
     now = engine.ledger.changes.get(wanted.id)
     if now and now.state == "waiting" and not pull.is_over:
         run = engine.ledger.runs.get(wanted.run)
-        redactor = Redactor(engine.profile.known_secrets(run.spec.env if run and run.spec else ()))
+        redactor = engine.profile.redactor(run.spec.env if run and run.spec else ())
         change = structs.replace(
             wanted, title=redactor.text(wanted.title), summary=redactor.text(wanted.summary)
         )

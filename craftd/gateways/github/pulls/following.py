@@ -15,7 +15,6 @@ from craftd.gateways.github.client import Client, GitHubError
 from craftd.gateways.github.pulls.delivery import deliver, own_ref
 from craftd.gateways.github.pulls.reading import read
 from craftd.gateways.github.pulls.session import Session
-from craftd.store.output import Redactor
 from craftd.system.clock import Alarm
 
 QUIET_ATTEMPTS = 2  # a passing fault is no news until it has outlasted these
@@ -77,7 +76,7 @@ async def _attempt(session: Session, pull: Pull) -> None:
     except (CraftError, OSError) as error:
         if pull.wanted is not wanted:
             return
-        said = CraftError(Redactor(engine.profile.known_secrets(())).text(str(error)))
+        said = CraftError(engine.profile.redactor().text(str(error)))
         if isinstance(error, GitHubError) and error.passing:
             delay = min(engine.profile.settings.retry_delay * 2 ** min(pull.attempts, 20), LONGEST_WAIT)
             tell = pull.attempts >= QUIET_ATTEMPTS
