@@ -25,6 +25,7 @@ class Profile:
 
     def __init__(self, config: Path) -> None:
         self._config = config
+        self._files = (config / "config.toml", config / "secrets")
         self._seen = self._signatures()
         self._error = ""
         self.changed = Signal[[]]()
@@ -83,4 +84,4 @@ class Profile:
         self._settings, self._secrets, self._warnings = settings, read_secrets(self._config), said
 
     def _signatures(self) -> list[str]:
-        return [signature(self._config / name, follow=True) for name in ("config.toml", "secrets")]
+        return [signature(file, follow=True) for file in self._files]

@@ -31,8 +31,7 @@ class Events:
             [str, dict[str, Any], str | None]
         ]()  # an event, its data, and its repo if it has one
         self.changed = Signal[[]]()  # what is listened for may have
-        for key in engine.catalog.shelves:
-            self._sync(key)
+        self._sync(*engine.catalog.shelves)
         engine.catalog.changed.connect(self._sync)
         engine.concluded.connect(self._chain)
         engine.ledger.runs.saved.connect(self._listen_for_the_network)
@@ -67,14 +66,19 @@ class Events:
         """Besides what tasks name."""
         if events != self._awaited:
             self._awaited = events
-            for key in self._engine.catalog.shelves:
-                self._sync(key)
+            self._sync(*self._engine.catalog.shelves)
 
     async def close(self) -> None:
         self._listeners.clear()
         await self.probes.close()
 
-    def _sync(self, key: str) -> None:
+    def _sync(self, *keys: str) -> None:
+        for key in keys:
+            self._read(key)
+        self._want()
+        self.changed.emit()
+
+    def _read(self, key: str) -> None:
         shelf = self._engine.catalog.shelves.get(key)
         by_on = self._listeners[key] = {}
         for listing in shelf.listings.values() if shelf else ():
@@ -88,8 +92,6 @@ class Events:
             )
         elif not wants_commits and key in self._commits:
             self._commits.pop(key).close()
-        self._want()
-        self.changed.emit()
 
     def _want(self) -> None:
         named = self._awaited | {on for by_on in self._listeners.values() for on in by_on}
