@@ -23,8 +23,9 @@ ACTIONS = {
 LONGEST_BODY = 4_000
 # MEMBER is left out: it is anyone in the organisation, with or without access to this repository.
 _INSIDERS = ("OWNER", "COLLABORATOR")
-# What only someone with write access can cause, unless it comes from a fork.
-_WRITERS_RUNS = ("push", "pull_request", "schedule", "workflow_dispatch", "release", "merge_group")
+# What only someone with write access can cause, unless it comes from a fork. A pull request is not among
+# them: any reader can open one between two of the repository's own branches, and its title becomes the run's.
+_WRITERS_RUNS = ("push", "schedule", "workflow_dispatch", "release", "merge_group")
 
 
 class Actor(Struct, frozen=True):
@@ -41,7 +42,8 @@ class GitHubEvent(Struct, frozen=True, kw_only=True):
     fields: Json  # `event.*`
     subject: str  # what it is about. Only events about the same thing share a run
     key: str  # the same whether it was pushed or polled
-    at: int | None = None  # when, for what can happen again under the same key
+    at: int  # when it happened, by GitHub's clock
+    recurs: bool  # it can happen again under the same key
 
 
 def actions_of(on: str) -> tuple[str, tuple[str, ...]]:
@@ -77,6 +79,15 @@ def sender_of(event: str, payload: Json) -> Actor:
     return Actor("", "", False)
 
 
+def branch_of(payload: Json) -> str:
+    """The branch that any event is about, if it says."""
+    match payload:
+        case {"ref": str(branch)} | {"pull_request": {"head": {"ref": str(branch)}}}:
+            return branch.removeprefix("refs/heads/")
+    parts = (it for it in payload.values() if isinstance(it, dict))
+    return next((str(it["head_branch"]) for it in parts if "head_branch" in it), "")
+
+
 def distrust(actor: Actor, trusted: Collection[str] = ()) -> str:
     """Why this actor may not start a task whose `trust` is `trusted`."""
     if actor.collaborator or {"anyone", actor.login.lower()} & {it.lower() for it in trusted}:
@@ -89,49 +100,45 @@ def instant(text: str) -> int:
 
 
 def _translate(event: str, payload: Json) -> GitHubEvent:
-    repo, action, login = (
-        str(payload["repository"]["full_name"]),
-        payload["action"],
-        _login(payload["sender"]),
-    )
-    at: int | None = None
+    repo, action = str(payload["repository"]["full_name"]), payload["action"]
+    login, recurs = _login(payload.get("sender")), False
     if event == "workflow_run":
         run = payload[event]
         action = "failed" if run["conclusion"] == "failure" else "completed"
-        fields, login = _run(run, repo), _login(run.get("triggering_actor") or run["actor"])
+        fields, login = _run(run), _login(run.get("triggering_actor") or run.get("actor"))
         subject, key = f"branch {fields['branch']} {fields['fork']}", f"{run['id']} {fields['attempt']}"
-        collaborator = not fields["fork"] and run["event"] in _WRITERS_RUNS
+        collaborator, at = not fields["fork"] and run["event"] in _WRITERS_RUNS, run["updated_at"]
     elif event == "release":
-        fields, collaborator = _release(payload[event]), True
+        fields, collaborator, at = _release(payload[event]), True, payload[event].get("published_at")
         subject = key = f"release {payload[event]['id']}"
     else:
-        item, said = (
-            payload.get("pull_request") or payload["issue"],
-            payload.get("comment") or payload.get("review"),
-        )
-        fields = _item(item, repo) | (_remark(said) if said else {})
+        item = payload.get("pull_request") or payload["issue"]
+        said = payload.get("comment") or payload.get("review")
+        fields = _item(item) | (_remark(said) if said else {})
         subject = key = f"#{fields['number']}"
         # The association is the author's. Anyone can close their own issue, or label it by a template.
         written = said or item
         collaborator = _login(written["user"]) == login and written.get("author_association") in _INSIDERS
+        at = item["created_at" if action == "opened" else "updated_at"]
         if said:
-            key = str(said["id"])
+            key, at = str(said["id"]), said.get("submitted_at") or said.get("created_at")
         elif action == "synchronize":
             key += f" {fields['sha']}"
         elif action != "opened":
-            fields |= {"label": payload["label"]["name"]} if action == "labeled" else {}
-            key, at = f"{key} {login} {fields.get('label', '')}", instant(item["updated_at"])
+            fields |= {"label": (payload.get("label") or {}).get("name", "")} if action == "labeled" else {}
+            key, recurs = f"{key} {login} {fields.get('label', '')}", True
     return GitHubEvent(
         name=f"github:{event}.{action}",
         actor=Actor(login, repo, collaborator or _owns(login, repo)),
         fields={"name": event, "action": action, "repo": repo, "actor": login} | fields,
         subject=subject,
         key=f"{repo.lower()} {event}.{action} {key}",
-        at=at,
+        at=instant(at) if at else 0,
+        recurs=recurs,
     )
 
 
-def _item(item: Json, repo: str) -> Json:
+def _item(item: Json) -> Json:
     """An issue or a pull request. A comment's payload gives a pull request as an issue."""
     number = int(item["number"])
     fields = {
@@ -146,7 +153,7 @@ def _item(item: Json, repo: str) -> Json:
         fields |= {"pull": number, "ref": ref, "range": f"refs/craftd/base/{number}...{ref}"}
     if tip := item.get("head"):
         fields |= {"branch": tip["ref"], "sha": tip["sha"], "base": item["base"]["ref"]}
-        fields |= {"fork": _is_fork(tip["repo"], repo), "draft": bool(item.get("draft"))}
+        fields |= {"fork": is_fork(tip["repo"], item["base"]["repo"]), "draft": bool(item.get("draft"))}
         fields["merged"] = bool(item.get("merged_at"))
     return fields | {"body": _body(item)}
 
@@ -163,10 +170,10 @@ def _release(release: Json) -> Json:
     return fields | {"prerelease": release["prerelease"], "body": _body(release)}
 
 
-def _run(run: Json, repo: str) -> Json:
-    fields = {"workflow": run["name"], "title": run.get("display_title"), "url": run["html_url"]}
+def _run(run: Json) -> Json:
+    fields = {"workflow": run.get("name"), "title": run.get("display_title"), "url": run["html_url"]}
     fields |= {"id": run["id"], "attempt": run.get("run_attempt", 1), "conclusion": run["conclusion"]}
-    fork = _is_fork(run["head_repository"], repo)
+    fork = is_fork(run["head_repository"], run["repository"])
     return fields | {"branch": run["head_branch"], "sha": run["head_sha"], "fork": fork}
 
 
@@ -182,5 +189,6 @@ def _owns(login: str, repo: str) -> bool:
     return repo.lower().partition("/")[0] == login.lower()
 
 
-def _is_fork(source: Json | None, repo: str) -> bool:
-    return not source or source["full_name"].lower() != repo.lower()
+def is_fork(source: Json | None, target: Json) -> bool:
+    """Both names are GitHub's own, since `origin` may still have the one from before a renaming."""
+    return not source or bool(source["full_name"] != target["full_name"])

@@ -9,21 +9,20 @@ from msgspec import json
 
 from craftd.core import prompt
 from craftd.core.errors import CraftError
-from craftd.core.github import Actor, GitHubEvent, distrust
+from craftd.core.github import Actor, GitHubEvent, branch_of, distrust
 from craftd.core.run import MAX_FOLDED, Run, Trigger
 from craftd.core.state import Receipt
 from craftd.core.task import TaskId
 from craftd.core.text import head
 from craftd.core.thread import Message, Thread
-from craftd.engine.dispatcher import chain_after
 from craftd.engine.job import Engine
 from craftd.engine.tasks.shelf import Listing
+from craftd.triggers.echoes import SKEW, chain_of_event, chain_on_branch, is_own_delivery
 from craftd.triggers.events import Events
 
 KEPT_RECEIPTS = 10_000  # for each source
 WAITING_BYTES = 1_000_000  # of the events that have folded into a run that has yet to start
 WAITING_MESSAGES = 20
-SKEW = 5  # seconds by which GitHub's two accounts of one event may differ
 GITHUB = "GitHub events"  # a source that no route can be named
 
 
@@ -46,13 +45,14 @@ class Outside:
 
     def start(self, listing: Listing, delivery: Delivery) -> Run | None:
         """The run that serves it, or the record of why none will. None for a redelivery."""
-        trigger = Trigger("webhook", events=(delivery.data,), subject="webhook")
+        chain = chain_on_branch(self._engine, branch_of(delivery.data))
+        trigger = Trigger("webhook", events=(delivery.data,), chain=chain, subject="webhook")
         if self._has(delivery.route, listing.id, delivery.id):
             return None
         self._check_room(listing, delivery)
         with self._ledger.transaction(durable=True):
             self._sign(delivery.route, listing.id, delivery.id)
-            return self._request(listing, trigger, delivery.actor)
+            return self._request(listing, trigger, _doubt(listing, delivery.actor))
 
     def post(self, thread: Thread, delivery: Delivery) -> list[Run] | None:
         """The run that will carry the message, unless the thread has no agent. None for a redelivery."""
@@ -73,28 +73,32 @@ class Outside:
 
     def github(self, repo: str, event: GitHubEvent) -> list[Run] | None:
         """A run or a refusal for each of the repo's tasks that names the event. None if it came before."""
-        fields, runs = event.fields, []
-        # A pull request from a run's branch, or a check that fails on it, follows from that run.
-        cause = self._ledger.runs.get(str(fields.get("branch")).rpartition("/")[2])
-        chain = chain_after(cause) if cause else ()
-        near = range(event.at - SKEW, event.at + SKEW + 1) if event.at else [None]
+        near = range(event.at - SKEW, event.at + SKEW + 1) if event.recurs else [None]
         if any(self._has(GITHUB, repo, f"{event.key} {at}") for at in near):
             return None
+        named = self._events.from_github(repo)
+        tasks = {listing.id for name in named for listing, _ in self._events.listeners(name, repo)}
+        chain, runs = chain_of_event(self._engine, repo, event, tasks), []
         with self._ledger.transaction(durable=True):
-            self._sign(GITHUB, repo, f"{event.key} {event.at}")
+            self._sign(GITHUB, repo, f"{event.key} {event.at if event.recurs else None}")
             for listing, on in self._events.listeners(event.name, repo):
-                trigger = Trigger(on, events=(fields,), chain=chain, subject=event.subject)
-                runs.append(self._request(listing, trigger, event.actor))
+                trigger = Trigger(on, events=(event.fields,), chain=chain, subject=event.subject)
+                own = (
+                    "the pull request is its own work"
+                    if is_own_delivery(self._engine, listing.id, event)
+                    else ""
+                )
+                runs.append(self._request(listing, trigger, own or _doubt(listing, event.actor)))
             if event.actor.collaborator:
-                self._events.heard.emit(event.name, fields, repo)
+                self._events.heard.emit(event.name, event.fields, repo)
         return runs
 
-    def _request(self, listing: Listing, trigger: Trigger, actor: Actor | None) -> Run:
+    def _request(self, listing: Listing, trigger: Trigger, objection: str) -> Run:
         claims, now = self._engine.claims, time.time()
-        if actor and listing.task and (doubt := distrust(actor, listing.task.trust)):
+        if objection:
             repo, name = listing.id
             run = Run(id=self._ledger.runs.new_id(), repo=repo, task=name, trigger=trigger, created=now)
-            return claims.pass_over(run, "skipped", f"{doubt}, and `trust` does not name them", now)
+            return claims.pass_over(run, "skipped", objection, now)
         claimed = claims.request(listing, trigger, now)
         assert claimed  # only a schedule's slot can have been had
         return claimed
@@ -116,6 +120,11 @@ class Outside:
         if name:
             self._ledger.receipts.put(Receipt(source, _digest(target, name)))
             self._ledger.receipts.trim(KEPT_RECEIPTS, source)
+
+
+def _doubt(listing: Listing, actor: Actor | None) -> str:
+    doubt = distrust(actor, listing.task.trust) if actor and listing.task else ""
+    return doubt and f"{doubt}, and `trust` does not name them"
 
 
 def _digest(target: TaskId | str, name: str) -> str:

@@ -9,13 +9,13 @@ import pytest
 
 from craftd.config.connections.github import GitHub
 from craftd.core.events import matches
-from craftd.core.github import ACTIONS, distrust, translate
+from craftd.core.github import ACTIONS, Actor, distrust, translate
 from craftd.gateways.github import feeds
 from craftd.gateways.github.client import Client
 from tests.support.basics import commit, git, make_repo, until
 from tests.support.daemon import task
 from tests.support.github import Refusal
-from tests.support.github.activity import Activity
+from tests.support.github.activity import Activity, numbered
 from tests.support.github.hosting import Records
 from tests.support.webhooks import Sender
 
@@ -171,8 +171,12 @@ def test_checks_that_keep_failing_on_a_tasks_branches_stop_it_and_a_goal_can_wai
     craftd.agent('echo "$prompt"; craftd tool wait --event github:issues', sandbox=False)
     thread = craftd.call("goal.set", objective="Fix what is reported.", cwd=str(craftd.repo))["thread"]
     until(lambda: craftd.call("goal.show", thread=thread)["status"] == "waiting")
-    for login in ("stranger", "member"):
-        sender.as_github(*people.open_issue(login, f"From a {login}"))
+    github.down = True
+    unasked = sender.as_github(*(hook := people.open_issue("member", "From a member")))
+    assert (unasked.code, unasked.headers["retry-after"]) == (503, "60")
+    github.down = False
+    sender.as_github(*people.open_issue("stranger", "From a stranger"))
+    sender.as_github(*hook)
     told = until(lambda: [it["summary"] for it in craftd.runs() if "From a" in (it["summary"] or "")])[0]
     assert "From a member" in told and "stranger" not in told
 
@@ -214,6 +218,14 @@ def test_every_event_reads_the_same_polled_as_pushed(github, tmp_path):
                 [polled] = await look()
                 assert (polled.key, polled.actor, polled.fields) == (pushed.key, pushed.actor, pushed.fields)
                 names.add(polled.name)
+
+            borrowed = people.open_pull("stranger", fork=True)[1]["pull_request"]["number"]
+            numbered(people.repo, "pulls", borrowed).update(
+                user={"login": "helper"}, author_association="OWNER"
+            )
+            await look()
+            people.push("stranger", borrowed, "d" * 40)
+            assert [it.actor for it in await look()] == [Actor("stranger", "acme/shop", False)]
         return names
 
     assert asyncio.run(follow()) == EVERY
@@ -249,6 +261,7 @@ def test_a_list_too_long_to_catch_up_on_is_told_and_left_behind(github, tmp_path
         (lambda it: it.push("stranger", 2, "c" * 40), False),
         (lambda it: it.run("member"), True),
         (lambda it: it.run("stranger", event="pull_request", fork=True), False),
+        (lambda it: it.run("stranger", event="pull_request"), False),
         (lambda it: it.run("stranger", event="issue_comment"), False),
         (lambda it: it.run("stranger", event="pull_request_target"), False),
     ],
@@ -258,6 +271,16 @@ def test_a_payload_vouches_only_for_the_one_who_acted(deed, trusted):
     people.open_issue("stranger"), people.open_pull("helper", fork=True)
     actor = translate(*deed(people)).actor
     assert (not distrust(actor), distrust(actor, ["anyone"])) == (trusted, "")
+
+
+def test_what_githubs_schema_leaves_optional_may_be_missing_and_a_renamed_repository_is_no_fork():
+    people = Activity(Records("acme/shop"))
+    pull, run, release = people.open_pull("helper"), people.run("helper"), people.release("helper", "v1")
+    label = people.change("helper", 1, "labeled")
+    del release[1]["sender"], run[1]["workflow_run"]["actor"], run[1]["workflow_run"]["name"]
+    assert all(translate(*it) for it in (run, release, label))
+    for event, payload in (pull, run):
+        assert not translate(event, payload | {"repository": {"full_name": "acme/old"}}).fields["fork"]
 
 
 def test_an_event_named_without_an_action_means_the_usual_ones():

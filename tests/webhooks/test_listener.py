@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+from urllib.parse import urlencode
 
 import pytest
 from starlette.exceptions import HTTPException
@@ -36,7 +37,7 @@ def test_a_redelivery_is_one_run_across_a_crash_and_a_forgery_uses_up_nothing(cr
     assert send("one")[:2] == (200, {"status": "duplicate", "runs": []})
     assert craftd.outcome(send("two").run["id"])["status"] == "succeeded"
     assert [(it["task"], it["trigger"]) for it in craftd.runs()] == [("one", "webhook"), ("two", "webhook")]
-    assert [send("two", id=None).code for _ in range(2)] == [202, 200], "a signed body is its own id"
+    assert [send("two", id=None).code for _ in range(2)] == [202, 202], "with no id, a repeat is news"
     assert send("two").code == 200
     limited = send("two", id="d2")
     assert (limited.code, 0 < int(limited.headers["retry-after"]) <= 60) == (429, True)
@@ -84,6 +85,10 @@ def test_bad_requests_get_a_clear_refusal_and_odd_ones_a_run(craftd):
     ]:
         run = craftd.outcome(sender.post("show", body).run["id"])
         assert json.loads(run["summary"]) == {"trigger": "webhook", **fields}
+    form = urlencode({"payload": json.dumps({"note": "a+b & c"})}).encode()
+    [run] = sender.post("show", form, x_github_event="deployment").json["runs"]
+    with craftd.ledger() as ledger:
+        assert ledger.runs.get(run["id"]).trigger.events == ({"note": "a+b & c"},)
     assert SECRET not in status + (craftd.home / "logs" / "craftd.log").read_text()
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
-from craftd.core.github import GitHubEvent, Json, instant, translate
+from craftd.core.github import GitHubEvent, Json, instant, is_fork, translate
 from craftd.core.state import Bookmark
 from craftd.gateways.github.client import Client, GitHubError
 
@@ -107,6 +107,8 @@ async def event_of(
 async def _payload(client: Client, home: str, feed: str, item: Json) -> Json:
     by_author = {"sender": item.get("user")}
     match feed.partition(".")[0]:
+        case "pull_request" if feed == "pull_request.synchronize":
+            return {"sender": _pusher(item), "pull_request": item}
         case "pull_request":
             return by_author | {"pull_request": item}
         case "issues":
@@ -122,7 +124,7 @@ async def _payload(client: Client, home: str, feed: str, item: Json) -> Json:
         case "release":
             return {"sender": item["author"], "release": item}
         case "workflow_run":
-            return {"sender": item["actor"], "workflow_run": item}
+            return {"workflow_run": item}
     kind, about = "issue", item["issue"]
     if "pull_request" in about:
         kind, about = "pull_request", await client.get(f"{home}/pulls/{about['number']}")
@@ -131,6 +133,13 @@ async def _payload(client: Client, home: str, feed: str, item: Json) -> Json:
         "label": item.get("label"),
         kind: about | {"updated_at": item["created_at"]},
     }
+
+
+def _pusher(pull: Json) -> Json | None:
+    """No list says who pushed. The author will not do for a fork, which may be a stranger's."""
+    source = pull["head"]["repo"]
+    whose: Json | None = source and source["owner"] if is_fork(source, pull["base"]["repo"]) else pull["user"]
+    return whose
 
 
 async def _reviews(client: Client, repository: str, pull: Json) -> list[Json]:

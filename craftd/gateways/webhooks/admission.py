@@ -52,10 +52,9 @@ async def proven_body(request: Request, route: Route, secret: str) -> bytes:
     return body
 
 
-def id_of(request: Request, route: Route) -> str:
-    """A signed body with no id stands for itself, so that it cannot simply be played back."""
-    given = next(filter(None, map(request.headers.get, ID_HEADERS)), "")
-    return given or (request.headers["x-hub-signature-256"] if route.signature else "")
+def id_of(request: Request) -> str:
+    """The body cannot stand in for one: the same alert may well be sent again tomorrow."""
+    return next(filter(None, map(request.headers.get, ID_HEADERS)), "")
 
 
 def fields_of(request: Request, body: bytes) -> dict[str, Any]:

@@ -56,7 +56,7 @@ class Routes:
             raise HTTPException(503, "This route is not ready. `craftd status` says why.", LATER)
         body = await proven_body(request, route, self._secrets[name])
         self._allowances[name].spend(time.monotonic())
-        delivery = Delivery(name, id_of(request, route), fields_of(request, body))
+        delivery = Delivery(name, id_of(request), fields_of(request, body))
         try:
             answer = await self._hand_on(route, delivery, request.headers.get("x-github-event"))
         except Backlog as error:

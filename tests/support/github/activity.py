@@ -24,7 +24,9 @@ class Activity:
         shared = {"number": next(self.repo.numbers), "title": "A change", "state": "open", "labels": []}
         self._add("issues", login, **shared, pull_request={})
         head = {"ref": branch, "sha": sha, "repo": self._source(login, fork)}
-        pull = self._add("pulls", login, **shared, head=head, base={"ref": "main"}, merged_at=None)
+        pull = self._add(
+            "pulls", login, **shared, head=head, base={"ref": "main", "repo": self._source()}, merged_at=None
+        )
         return self._hook("pull_request", "opened", login, pull_request=pull)
 
     def push(self, login, number, sha):
@@ -80,6 +82,7 @@ class Activity:
             "status": "completed",
         }
         fields |= {"head_branch": branch, "head_sha": "b" * 40, "head_repository": self._source(login, fork)}
+        fields["repository"] = self._source()
         run = self._add("actions/runs", login, **fields, conclusion=conclusion, actor={"login": login})
         return self._hook("workflow_run", "completed", login, workflow_run=run)
 
@@ -102,8 +105,9 @@ class Activity:
     def _url(self, path):
         return f"https://example.com/repos/{self.repo.name}/{path}"
 
-    def _source(self, login, fork):
-        return {"full_name": f"{login}/shop" if fork else self.repo.name}
+    def _source(self, login="", fork=False):
+        name = f"{login}/shop" if fork else self.repo.name
+        return {"full_name": name, "owner": {"login": name.partition("/")[0]}}
 
     def _hook(self, event, action, login, **about):
         payload = {"action": action, "sender": {"login": login}, "repository": {"full_name": self.repo.name}}

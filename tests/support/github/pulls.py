@@ -76,7 +76,8 @@ def _create(request, repo):
         raise _invalid(f"No commits between {base} and {head}")
     number, now = next(repo.numbers), repo.tick()
     pull = given | {"number": number, "state": "open", "merged_at": None, "mergeable_state": "clean"}
-    pull |= {"head": {"ref": head, "repo": {"full_name": repo.name}}, "base": {"ref": base}}
+    home = {"full_name": repo.name}
+    pull |= {"head": {"ref": head, "repo": home}, "base": {"ref": base, "repo": home}}
     pull |= {"html_url": f"{request.github.url}/{repo.name}/pull/{number}", "user": {"login": "owner"}}
     pulls(repo).append(pull | {"id": next(_ids), "created_at": now, "updated_at": now})
     return Reply(_find(repo, number), 201)
