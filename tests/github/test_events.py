@@ -87,11 +87,12 @@ def test_polling_skips_history_survives_downtime_and_shares_each_event_with_the_
     until(lambda: not bookmarks(craftd))
 
 
-def test_polling_waits_out_a_rate_limit_and_the_interval_that_github_asks_for(craftd, github):
-    people = Activity(github.host(make_repo(craftd.folder / "shop", {"a": "a"})))
+def test_polling_begins_once_there_is_an_origin_and_waits_as_long_as_github_asks(craftd, github):
+    repo = craftd.project(notes=task(run=SHOW, on="github:release"))
     github.connect(craftd)
-    craftd.add(craftd.folder / "shop")
-    craftd.save("notes", task(run=SHOW, on="github:release"))
+    until(lambda: github.requests)
+    assert "no remote `origin`" in craftd.task("notes")["unheard"][0]
+    people = Activity(github.host(repo))
     until(lambda: bookmarks(craftd))
     times = []
 

@@ -54,7 +54,9 @@ class _Poller:
                 del self._due[key]
         now = time.time()
         self._due |= {key: now + max(wait, self._settings.poll) for key, wait in waits.items()}
-        return min(self._due.values(), default=None)
+        # Nothing tells of a new `origin`, or of a git that answers again.
+        is_awaited = any(map(self._site.events.from_github, self._site.engine.catalog.shelves))
+        return min(self._due.values(), default=now + self._settings.poll if is_awaited else None)
 
     async def _look(self, repository: str, feed: str, audience: dict[str, set[str]]) -> float:
         """The bookmark moves last. If craftd dies before that, receipts keep a second reading harmless."""
