@@ -1,5 +1,7 @@
 """The one door into the run path. Every trigger leaves a record here before anything starts."""
 
+import asyncio
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,8 +15,11 @@ from craftd.engine.inbox import Inbox
 from craftd.engine.pauses import Pauses
 from craftd.engine.profile import Profile
 from craftd.engine.tasks.shelf import Listing
+from craftd.store.database import RETRY, LedgerError
 from craftd.store.ledger import Ledger
 from craftd.system.clock import zone_named
+
+log = logging.getLogger(__name__)
 
 FOLLOW_UPS = 3
 FOLDED = "folded into the run that was already waiting"
@@ -28,6 +33,7 @@ class Claims:
         self._pauses = pauses
         self._inbox = inbox
         self._open: defaultdict[TaskId, list[Run]] = defaultdict(list)
+        self._kept: dict[tuple[TaskId, str], Trigger] = {}
         self.claimed = Signal[[Run]]()
 
     def recover(self) -> list[Run]:
@@ -59,6 +65,22 @@ class Claims:
                 return next_run
             self._claim(run)
         return run
+
+    def request_or_keep(self, listing: Listing, trigger: Trigger, now: float) -> Run | None:
+        """For a trigger that has no sender to try again. While the ledger refuses it, later ones fold in."""
+        key = listing.id, trigger.kind
+        if key in self._kept:
+            self._kept[key] = self._kept[key].fold(trigger)
+            return None
+        try:
+            return self.request(listing, trigger, now)
+        except LedgerError as error:
+            log.error("%s waits: %s", listing.id.name, error)
+            self._kept[key] = trigger
+            asyncio.get_running_loop().call_later(
+                RETRY, lambda: self.request_or_keep(listing, self._kept.pop(key), time.time())
+            )
+            return None
 
     def claim_own(
         self,

@@ -37,13 +37,21 @@ class Events:
         engine.ledger.runs.saved.connect(self._listen_for_the_network)
 
     def fire(
-        self, event: str, data: dict[str, Any], *, repo: str | None = None, chain: tuple[TaskId, ...] = ()
+        self,
+        event: str,
+        data: dict[str, Any],
+        *,
+        repo: str | None = None,
+        chain: tuple[TaskId, ...] = (),
+        keep: bool = False,
     ) -> list[Run]:
+        """With `keep`, a ledger that cannot be written delays the runs instead of raising."""
+        request = self._engine.claims.request_or_keep if keep else self._engine.claims.request
         self.heard.emit(event, data, repo)
         runs = []
         for listing, on in self.listeners(event, repo):
             trigger = Trigger(on, events=(data,) if data else (), chain=chain)
-            if run := self._engine.claims.request(listing, trigger, time.time()):
+            if run := request(listing, trigger, time.time()):
                 runs.append(run)
         return runs
 
@@ -88,7 +96,7 @@ class Events:
         wants_commits = readable and "commit" in (*by_on, *self._awaited)
         if shelf and wants_commits and key not in self._commits:
             self._commits[key] = Commits(
-                shelf.repo, self._watcher, lambda data: self.fire("commit", data, repo=key)
+                shelf.repo, self._watcher, lambda data: self.fire("commit", data, repo=key, keep=True)
             )
         elif not wants_commits and key in self._commits:
             self._commits.pop(key).close()
@@ -100,7 +108,7 @@ class Events:
     def _hear_the_system(self, event: str, data: dict[str, Any]) -> None:
         if event == "network-up":
             self._engine.back_online.emit()
-        self.fire(event, data)
+        self.fire(event, data, keep=True)
 
     def _listen_for_the_network(self, run: Run) -> None:
         if run.backing_off != (run.id in self._backing_off):

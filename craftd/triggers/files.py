@@ -65,7 +65,7 @@ class Files:
         if listing := self._engine.catalog.listing(task):
             chain = self._dispatcher.chain_of_write(task.repo, at)
             trigger = Trigger("watch", changed=tuple(map(printable, paths)), chain=chain)
-            self._engine.claims.request(listing, trigger, time.time())
+            self._engine.claims.request_or_keep(listing, trigger, time.time())
 
     def _hold_while_running(self, run: Run) -> None:
         """What a run leaves as it found it is no change, however it wrote on the way."""

@@ -159,6 +159,19 @@ def test_a_turn_that_closes_on_a_full_disk_is_offered_and_counted_once(craftd, a
     assert (goal["turns"], git(craftd.repo, "ls-tree", "--name-only", goal["branch"], "work")) == (1, "work")
 
 
+@linux_only
+def test_a_file_change_on_a_full_disk_starts_its_run_once_there_is_room(craftd):
+    craftd.project(build=task(run="cat $CRAFT_CHANGED", watch="*.c"))
+    daemon = psutil.Process(craftd.process.pid)
+    daemon.rlimit(resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
+    write(craftd.repo, {"main.c": "int x;"})
+    until(lambda: "build waits" in (craftd.home / "logs/craftd.log").read_text())
+
+    daemon.rlimit(resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+
+    assert craftd.await_runs("build")[0]["summary"] == "main.c"
+
+
 def test_recovery_trusts_no_process_id_from_an_earlier_boot(craftd, tmp_path):
     leader = subprocess.Popen(["sh", "-c", f"sleep 600 & echo $! > {tmp_path}/pid"], start_new_session=True)
     leader.wait()
