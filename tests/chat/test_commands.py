@@ -31,6 +31,10 @@ def test_buttons_and_replies_outlive_the_daemon_and_a_press_works_once(craftd, c
     craftd.start()
     connection(craftd)
 
+    if chat.name == "discord":  # Telegram's presses carry no time, and it drops the old ones
+        chat.press(ANN, failure, "Retry", age=7200)
+        chat.next("nothing was done. Press Retry again")
+        chat.acknowledged.clear()
     for _ in range(2):
         chat.press(ANN, failure, "Retry")
     chat.next("That button has been used")
@@ -71,6 +75,8 @@ def test_a_goal_paused_mid_turn_takes_no_further_turn_and_resumes_only_within_a_
     assert (turns.read_text(), craftd.call("daemon.status")["runs"]) == ("turn\n", [])
     limit = telegram.ask("/resume", "needs you")
     telegram.ask("/resume", "raise --max-turns")
+    telegram.ask("/goals", "is at a limit")
+    telegram.ask("/goal", "Write it like")
     telegram.ask("/resume --max-turns many", "takes a number above 0")
     telegram.ask("/resume --max-turns 3", "2 of 3 turns")
     telegram.next("taken its 3 turns")

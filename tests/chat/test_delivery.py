@@ -68,7 +68,22 @@ def test_any_text_is_cut_into_parts_that_fit_and_are_whole(pieces):
 def test_mentions_commands_and_disguised_links_stay_text():
     text = "@all /resume <@1> [a](https://x.example/a_b) **Done** `x<y`"
     assert [split("", text, dialect)[0].marked for dialect, _ in DIALECTS] == [
-        "<code>@all</code> <code>/resume</code> &lt;@1&gt; [a](https://x.example/a_b) "
+        "<code>@all</code> <code>/resume</code> &lt;<code>@1</code>&gt; [a](https://x.example/a_b) "
         "<b>Done</b> <code>x&lt;y</code>",
         r"\@all /resume \<\@1\> \[a\](https://x.example/a_b) **Done** `x<y`",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("## Summary\n# a comment", "<b>Summary</b>\n# a comment"),
+        ("- **`total()`** rounds", "- <code>total()</code> rounds"),
+        ("1. Run\n   ```sh\n   make\n   ```\nDone", "1. Run\n<pre>   make</pre>\nDone"),
+        ("**shop/status failed**", "<b>shop/status failed</b>"),
+        ("In /srv/cart.py.", "In <code>/srv/cart.py</code>."),
+        ("/status, /goal x, <@ann>", "/status, <code>/goal</code> x, &lt;<code>@ann</code>&gt;"),
+    ],
+)
+def test_an_agents_summary_reads_well_on_a_phone(text, shown):
+    assert [it.marked for it in split("", text, Telegram.dialect)] == [shown]

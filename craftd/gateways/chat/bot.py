@@ -86,11 +86,10 @@ class Bot:
         line.answer(*answer)
 
     async def _answer(self, line: Line, it: Incoming) -> Answer:
-        post = line.post(it.post)
+        post, text, late = line.post(it.post), plain(it.text).strip(), time.time() - it.sent
         try:
             if it.button is not None:
-                return await self._press(line, post, it.button)
-            text, late = plain(it.text).strip(), time.time() - it.sent
+                return await self._press(line, post, it.button, late)
             if late > STALE and not can_be_late(text, post):
                 return _ask_again(text, post, late)
             return await self._commands.obey(text, post)
@@ -100,10 +99,12 @@ class Bot:
             log.exception("A chat command met a bug")
             return Answer("craftd met a bug. See `craftd logs`.")
 
-    async def _press(self, line: Line, post: Post | None, number: str) -> Answer:
+    async def _press(self, line: Line, post: Post | None, number: str, late: float) -> Answer:
         button = {str(n): it for n, it in enumerate(post.buttons if post else ())}.get(number)
         if not post or not button:
             raise CraftError("That button has been used, or is out of date.")
+        if late > STALE and button.act != "answer":
+            raise CraftError(f"{_too_late(late)}. Press {button.label} again if you still want it.")
         line.disarm(post)
         if button.act == "confirm":
             return await self._commands.obey(button.text, post)
@@ -132,9 +133,13 @@ class Bot:
 
 def _ask_again(text: str, post: Post | None, late: float) -> Answer:
     """What was wanted before the machine slept may not be wanted now."""
-    age = f"{late / 3600:.0f} hours" if late >= 7200 else f"{late / 60:.0f} minutes"
     button = Button("Do it now", "confirm", text=text)
     return Answer(
-        f"This took {age} to reach craftd, so nothing was done:\n{head(text, 300)}",
+        f"{_too_late(late)}:\n{head(text, 300)}",
         structs.replace(post or Post(), key="", deadline=None, buttons=(button,)),
     )
+
+
+def _too_late(late: float) -> str:
+    age = f"{late / 3600:.0f} hours" if late >= 7200 else f"{late / 60:.0f} minutes"
+    return f"This took {age} to reach craftd, so nothing was done"

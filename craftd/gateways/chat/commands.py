@@ -14,7 +14,8 @@ from craftd.gateways.api.views import Json, run_view
 from craftd.gateways.chat import reports
 from craftd.gateways.connections import Site
 
-HARMLESS = ("status", "tasks", "goals", "pause", "help", "start", "pair")
+LOOKING = ("status", "tasks", "goals", "help")
+HARMLESS = (*LOOKING, "pause", "start", "pair")
 _COMMAND = re.compile(r"/(\w+)(?:\s+(.*))?", re.DOTALL)
 # A phone's keyboard turns two hyphens into a dash, and curls quotes.
 _OPTION = re.compile(r"(?<!\S)(?:--|[\u2013\u2014])(budget|max-turns)[ =]+(\S+)")
@@ -116,6 +117,8 @@ class Commands:
 
     async def _goal(self, rest: str) -> Answer:
         rest, limits = _limits(rest)
+        if not rest:
+            raise CraftError("Write it like /goal Make the tests pass. /goals lists those that are set.")
         repos = {it["name"]: str(it["path"]) for it in await self._call("repo.list")}
         name, colon, objective = rest.partition(":")
         if not (colon and name in repos):

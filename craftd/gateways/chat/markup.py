@@ -3,17 +3,26 @@
 import bisect
 import re
 from collections.abc import Callable, Iterator
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple
 
 Style = Literal["plain", "bold", "code", "block"]
 
 # The little of Markdown that is worth showing. All else, a link's brackets too, stays as it was written.
 _STYLED = re.compile(
-    r"^```[\w+-]*\n(?P<block>(?s:.+?))\n```$"
+    r"^(?P<indent> *)```[\w+-]*\n(?P<block>(?s:.+?))\n(?P=indent)```$"
+    r"|^#{2,4} (?P<heading>\w[^*`\n]*)(?<=\S)$"  # after one #, it may be a comment in a command's output
+    r"|(?<![\w*])\*\*`(?P<name>[^`\n]+)`\*\*(?![\w*])"
     r"|(?<!`)`(?P<code>[^`\n]+)`(?!`)"
     r"|(?<![\w*])\*\*(?P<bold>\w[^*`\n]*)(?<=\S)\*\*(?![\w*])",
     re.MULTILINE,
 )
+_STYLES: dict[str, Style] = {
+    "block": "block",
+    "heading": "bold",
+    "bold": "bold",
+    "name": "code",
+    "code": "code",
+}
 
 
 class Span(NamedTuple):
@@ -36,8 +45,8 @@ def spans(title: str, text: str) -> Iterator[Span]:
         yield from (Span("bold", title), Span("plain", "\n"))
     end = 0
     for found in _STYLED.finditer(text):
-        style = cast(Style, found.lastgroup)
-        yield from (Span("plain", text[end : found.start()]), Span(style, found[style]))
+        group = str(found.lastgroup)
+        yield from (Span("plain", text[end : found.start()]), Span(_STYLES[group], found[group]))
         end = found.end()
     yield Span("plain", text[end:])
 

@@ -60,7 +60,8 @@ def goal(it: Json) -> str:
     tokens = f"{format_tokens(it['tokensUsed'])} of {format_tokens(it['tokenBudget'])} tokens"
     turns = f", {it['turns']} of {it['maxTurns']} turns" if it["maxTurns"] else ""
     check = f"It is done when `{it['verify']}` passes." if it["verify"] else "No command checks it."
-    standing = f"`{it['thread']}` in {it['repo']} is {it['status']}{_because(it['reason'])}"
+    status = "at a limit" if it["status"].endswith("Limited") else it["status"]
+    standing = f"`{it['thread']}` in {it['repo']} is {status}{_because(it['reason'])}"
     return "\n".join([_gist(it["objective"]), standing, f"{tokens}{turns}. {check}"])
 
 
@@ -69,6 +70,8 @@ def _section(heading: str, lines: list[str]) -> list[str]:
 
 
 def _run(it: Json) -> str:
+    if (it["reason"] or "").startswith(it["status"]):  # as in "waiting for your answer"
+        return f"{title(it)} {_gist(it['reason'])}"
     return f"{title(it)} {it['status']}{_because(it['reason'])}"
 
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from craftd.config.connections.bot import Bot
 from craftd.gateways.chat import converse
+from craftd.gateways.chat.commands import LOOKING
 from craftd.gateways.chat.markup import Dialect, Span
 from craftd.gateways.chat.transport import BadMarkup, Listener, Outgoing
 from craftd.gateways.chat.web import Web
@@ -18,13 +19,16 @@ from craftd.gateways.connections import Link
 from craftd.gateways.telegram.updates import Message, Update, User, incoming, post_id
 
 # In seconds:
-POLL = 50
+POLL = 50  # the longest that Telegram holds one
 FIRST_POLL = 2  # only a poll that has ended shows that nobody else is polling
 BURST = 10  # messages to one chat, after which Telegram asks for one a second
 
 _TAGS = {"bold": "b", "code": "code", "block": "pre"}
-# Telegram makes links of @names and /commands, but not inside code.
-_LIVE = re.compile(r"https?://\S+|(?<![\w/])(?<!&lt;)([@/]\w[\w@/-]*)")
+# Telegram makes links of @names and /commands, but not inside code. Those that only look are safe to tap.
+_LIVE = re.compile(
+    r"https?://\S+"
+    rf"|(?<!\w)((?:@|(?<!/)(?<!&lt;)/(?!(?:{'|'.join(LOOKING)})(?![\w/@])))\w+(?:[@/.-]+\w+)*)"
+)
 _MARKUP_REFUSED = re.compile("entit(y|ies)", re.IGNORECASE)
 
 

@@ -54,9 +54,9 @@ class Discord(Service):
             self.history.append(message | ({"guild_id": "77", "channel_id": "78"} if group else {}))
             self._dispatch("MESSAGE_CREATE", self.history[-1])
 
-    def press(self, user, sent, label):
+    def press(self, user, sent, label, age=0):
         who = {"user": _user(user)} if user == sent.user else {"member": {"user": _user(user)}}
-        press = {"id": str(self._snowflake()), "type": 3, "token": "receipt", **who}
+        press = {"id": str(self._snowflake(age)), "type": 3, "token": "receipt", **who}
         data = {"custom_id": sent.buttons[label], "component_type": 2}
         self._dispatch("INTERACTION_CREATE", {**press, "data": data, "message": _message(sent.id, sent.user)})
 
