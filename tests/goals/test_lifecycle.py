@@ -284,7 +284,9 @@ def test_each_prompt_carries_the_goal_for_an_agent_that_forgets_at_a_bounded_siz
 def test_two_goals_in_one_repo_keep_apart(craftd, repo):
     craftd.agent(f'echo "$prompt" | grep -o "goal: .*" | sort -u > said; {DONE}')
 
-    threads = [craftd.json("goal", "set", word, "--verify", "cat said")["thread"] for word in ("Alpha", "Beta")]
+    threads = [
+        craftd.json("goal", "set", word, "--verify", "cat said")["thread"] for word in ("Alpha", "Beta")
+    ]
 
     for thread, word in zip(threads, ("Alpha", "Beta"), strict=True):
         shown = craftd.json("goal", "show", thread, "--wait")
