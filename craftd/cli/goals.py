@@ -4,7 +4,7 @@ import sys
 
 from craftd.cli import output
 from craftd.cli.parts import Json, daemon, here, watch
-from craftd.core.text import first_line
+from craftd.core.text import counted, first_line
 from craftd.core.units import format_duration, format_tokens
 
 WAITS = {"user": "for you", "outside": "on something outside"}
@@ -91,7 +91,7 @@ def stay_with(thread: str) -> None:
     goal = watch(
         lambda: daemon().call("goal.show", thread=thread, cwd=here()),
         lambda it: it["status"] not in ("active", "waiting", "usageLimited") and not it["run"],
-        lambda it: f"{it['turns']} turns taken; {it['reason'] or it['status']}",
+        lambda it: f"{counted(it['turns'], 'turn')} taken; {it['reason'] or it['status']}",
     )
     show_goal(goal)
     sys.exit(goal["status"] != "complete" or goal["changedSince"])

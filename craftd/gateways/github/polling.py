@@ -10,6 +10,8 @@ from craftd.gateways.github.arrivals import ask_about, audiences, deliver
 from craftd.gateways.github.client import Client, GitHubError
 from craftd.system.clock import Alarm
 
+GRACE = 10  # polls that a bookmark outlives its task, whose file may only be half edited
+
 
 async def poll(link: Link, settings: GitHub, client: Client) -> None:
     site, woken = link.site, asyncio.Event()
@@ -33,6 +35,7 @@ class _Poller:
         self._inbox = site.engine.inbox
         self._bookmarks = site.engine.ledger.bookmarks
         self._due = {(it.repository, it.feed): 0.0 for it in self._bookmarks.list()}
+        self._lapsed: dict[tuple[str, str], float] = {}  # since when no task has wanted a list
         self._troubles: dict[str, str] = {}
 
     async def round(self) -> float | None:
@@ -45,9 +48,12 @@ class _Poller:
             for name in names
         }
         now, waits = time.time(), {}
+        self._lapsed = {key: self._lapsed.get(key, now) for key in self._due.keys() - wanted}
         for key in sorted(it for it in wanted | self._due.keys() if self._due.get(it, 0) <= now):
             if key in wanted:
                 waits[key] = await self._look(*key, known[key[0]])
+            elif now < self._lapsed[key] + GRACE * self._settings.poll:
+                waits[key] = 0
             else:  # or a task that came back next month would be given the month's events
                 self._bookmarks.delete(key)
                 self._tell(*key, "")
