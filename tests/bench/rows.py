@@ -98,6 +98,11 @@ ROWS = [
         watchers(watching.launch_to_watching) | {"Floor": partial(scheduling.start_up, Floor)},
         [Target("watchexec / 2", "watchexec", 1 / 2)],
     ),
+    Row(
+        "Saving a task to watching them, ms",
+        watchers(watching.launch_to_watching) | {"craftd": watching.save_to_watching},
+        [Target("watchexec / 2", "watchexec", 1 / 2)],
+    ),
     Row("Watches on their 4,001 ignored folders", watchers(watching.ignored_watches), [Target("")]),
     Row(
         "Trigger to first model request, 5,000 files, ms",

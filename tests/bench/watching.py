@@ -90,6 +90,25 @@ def launch_to_watching(watcher):
     return median_ms(sample, 5)
 
 
+def save_to_watching():
+    """The daemon is already running, as a user's is."""
+    repo = _large_repo()
+
+    def sample():
+        bell = Bell()
+        task_file = _task(bell, 1)
+        for name in task_file:
+            (repo / name).unlink(missing_ok=True)
+        with daemon(0) as craftd:
+            craftd.add(repo)
+            time.sleep(0.5)
+            start = time.time()
+            write(repo, task_file)
+            return _until_noticed(repo, bell, 0.01) - start
+
+    return median_ms(sample, 5)
+
+
 def ignored_watches(watcher):
     repo, bell = _large_repo(), Bell()
     with watcher(repo, bell, 1) as pid:
