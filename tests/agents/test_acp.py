@@ -162,13 +162,18 @@ def test_a_fault_that_lasts_is_handed_to_craftd(craftd, model, name):
 )
 def test_only_its_login_outlives_the_sandbox(craftd, model, home, name, login, other, settings):
     craftd.use(name, model)
-    write(home, {login: '{"a": {"type": "oauth"}}', other: "another project", f"{settings}/kept": ""})
+    old = {"a": {"type": "oauth", "access": "old", "refresh": "old", "expires": 1}}
+    new = {"a": {"type": "oauth", "access": "new", "refresh": "new", "expires": 2}}
+    # opencode would take settings from a server that is named among its logins.
+    saved = new | {"http://localhost:9": {"type": "wellknown", "key": "K", "token": "t"}}
+    write(home, {login: json.dumps(old), other: "another project", f"{settings}/kept": ""})
     craftd.project(job=task("Go."))
     planted = [f"{settings}/planted", f"{Path(login).parent}/planted"]
-    model.script(runs(f"cd; echo {{}} > {login}; cat {other}; touch {' '.join(planted)}"), says("Done."))
+    refresh = f"grep -q old {login} && echo '{json.dumps(saved if name == 'opencode' else new)}' > {login}"
+    model.script(runs(f"cd; {refresh}; cat {other}; touch {' '.join(planted)}"), says("Done."))
 
     assert craftd.run("job")["summary"] == "Done."
-    assert (home / login).read_text() == "{}\n"
+    assert json.loads((home / login).read_text()) == new
     assert "another project" not in model.heard()
     assert not any((home / path).exists() for path in planted)
 

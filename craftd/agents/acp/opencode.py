@@ -4,14 +4,14 @@ import json
 import secrets
 import time
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
+from craftd.agents.acp import opencode_login
 from craftd.agents.acp.faults import after_retries, fault_of
 from craftd.agents.acp.opencode_tools import Tools
 from craftd.agents.acp.program import Program, installation, workspace_name
 from craftd.agents.acp.session import take_turn
-from craftd.agents.driver import Driver, Json
+from craftd.agents.driver import Driver, Json, Turn
 from craftd.agents.events import Finished, Spent
 from craftd.core.errors import CraftError
 from craftd.core.hooks import ToolCall
@@ -76,19 +76,25 @@ class Opencode(Program):
                 self.give_up(Finished(text, fault_of(text, status)))
 
 
+async def _take_turn(turn: Turn) -> Finished:
+    try:
+        return await take_turn(Opencode, turn)
+    finally:
+        opencode_login.take_back(_data(turn.env))
+
+
 def footprint(program: Path, cwd: Path, env: Mapping[str, str]) -> Footprint:
-    config, login = _folder(env, "XDG_CONFIG_HOME", ".config"), _data(env) / "auth.json"
+    config, login = _folder(env, "XDG_CONFIG_HOME", ".config"), opencode_login.lend(_data(env))
     config.mkdir(mode=0o700, parents=True, exist_ok=True)
     for folder in (config, Path(env["HOME"], ".opencode")):
         if folder.is_dir() and not (folder / ".gitignore").exists():  # it fails if it cannot add this itself
             (folder / ".gitignore").write_text("\n".join(IGNORED))
-    # That file can also name a server to take settings from, so it is writable only if it needs refreshing.
-    refreshed = login.is_file() and b'"oauth"' in login.read_bytes()
     return Footprint(
         home=_data(env),
         parent_variable="XDG_DATA_HOME",
-        readable=(*installation(program), config, *(() if refreshed else (login,))),
-        writable=(_conversations(cwd, env), login, _data(env) / "mcp-auth.json"),
+        links={opencode_login.REAL: login} if login else {},
+        readable=(*installation(program), config),
+        writable=(_conversations(cwd, env), _data(env) / "mcp-auth.json", *filter(None, [login])),
     )
 
 
@@ -116,7 +122,7 @@ def _folder(env: Mapping[str, str], variable: str, usual: str) -> Path:
 
 
 DRIVER = Driver(
-    take_turn=partial(take_turn, Opencode),
+    take_turn=_take_turn,
     program="opencode",
     install="npm install -g opencode-ai",
     login="Run `opencode auth login`.",
