@@ -4,7 +4,7 @@ import copy
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -24,6 +24,12 @@ _ENCODER = msgspec.json.Encoder(enc_hook=str)
 
 def encode(value: object) -> bytes:
     return _ENCODER.encode(value)
+
+
+@lru_cache(1024)
+def _revive(kind: type[Any], text: str) -> object:
+    """Records repeat the same few paths, and parsing one takes longer than decoding all the rest."""
+    return kind(text)
 
 
 class LedgerError(CraftError):
@@ -47,7 +53,7 @@ class Database:
             raise cannot_open(path, error) from error
 
     def decoder(self, kind: type[T]) -> Callable[[bytes], T]:
-        decode = msgspec.json.Decoder(kind, dec_hook=lambda wanted, text: wanted(text)).decode
+        decode = msgspec.json.Decoder(kind, dec_hook=_revive).decode
 
         def read(body: bytes) -> T:
             try:

@@ -67,7 +67,7 @@ class DaemonMethods:
             ],
             "unheard": [
                 {"task": f"{it.repo.name}/{it.id.name}", "reason": reason}
-                for it in list(engine.catalog.listings())
+                for it in [it for it in engine.catalog.listings() if it.task and it.task.on]
                 for reason in await unheard(engine, it)
             ],
             "probes": self.events.probes.active(),
