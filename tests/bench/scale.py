@@ -67,6 +67,7 @@ class Stopwatch:
     def read_calls(self):
         """Take in the time of each socket call, and return the name of every method that is served."""
         lines = [line.split() for line in self._craftd.calls.read_text().splitlines()]
+        lines = [line for line in lines if "." in line[0]]  # the others are a turn's own
         for name, seconds in (line for line in lines if len(line) == 2):
             self.seconds["method", name, ""].append(float(seconds))
         return {line[0] for line in lines}

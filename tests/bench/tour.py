@@ -18,15 +18,9 @@ LEFT_OUT = {
     "use a daemon of their own or none": ("demo", "daemon", "service install", "service uninstall"),
     "is timed as the tray's update": ("tray",),
     "speak to one turn's own socket": ("tool",),
-    "need an outside service": (
-        "chat pair",
-        "chat remove",
-        "chat.invite",
-        "chat.claim",
-        "chat.claimant",
-        "chat.confirm",
-        "chat.remove",
-    ),
+    "pair a chat account": ("chat pair", "chat.invite", "chat.claim", "chat.claimant", "chat.confirm"),
+    "need a paired one": ("chat remove", "chat.remove"),
+    "need GitHub": ("pr open", "pr feedback", "campaign pr", "pull.open", "pull.feedback"),
     "need a real agent's conversation": ("thread adopt", "thread.adopt", "thread.reopen"),
     "never returns": ("daemon.subscribe",),
 }
@@ -56,6 +50,7 @@ def looking(craftd, use, lap):
     for line in ("completion bash", "doctor", "service status"):
         use.cli(line, may_fail=True)
     use.cli("thread show long")
+    use.cli("pr list")
     use.tray()
 
 
@@ -91,6 +86,8 @@ def editing(craftd, use, lap):
     use.cli("secret remove WORD")
     write(craftd.folder, {"jobs.json": json.dumps({"version": 1, "jobs": [JOB]})})
     use.cli(f"import openclaw {craftd.folder}/jobs.json --dry-run")
+    use.cli("export github-actions t2 --source ./vendor/craftd")
+    craftd.cli("export", "github-actions", "t2", "--remove")
     other = make_repo(craftd.folder / f"other{lap}", task_files({"one": task(run="true")}))
     use.cli(f"add {other} --yes --manual")
     craftd.call("repo.trial", path=str(other), verify="true")

@@ -88,6 +88,6 @@ def _add_threads_and_failures(craftd, model, count, repos):
 
 
 def _lengthen(transcript, size):
-    line = json.dumps({"at": time.time(), "run": "later", "type": "text", "text": "Words. " * 130}) + "\n"
+    line = json.dumps({"at": time.time(), "run": "later", "type": "said", "text": "Words. " * 130}) + "\n"
     with open(transcript, "a") as file:
         file.writelines([line] * (size // len(line)))
