@@ -21,7 +21,7 @@ help:
 	@echo "make demo    see craftd at work on the sample project"
 	@echo "make test    run the tests; ARGS='tests/watch -x' goes to pytest"
 	@echo "make lint    check style, types and the direction of imports"
-	@echo "make bench   measure memory, CPU, start-up and lateness"
+	@echo "make bench   measure craftd beside its peers; ARGS='idle late' picks rows"
 	@echo "make chaos   kill the daemon and its agents 1,000 times, and check that nothing is lost"
 
 demo: .venv/.installed
