@@ -61,6 +61,7 @@ class Pull(Struct, kw_only=True, omit_defaults=True):
     state: Literal["unopened", "open", "merged", "closed"] = "unopened"
     settled: bool = False  # it is over, and its change has been told
     head: str = ""
+    joined: bool = False  # a delivery has found somebody else's commits on its branch
     checks: tuple[Check, ...] = ()
     remarks: tuple[Remark, ...] = ()
     objectors: tuple[str, ...] = ()  # who has requested changes
@@ -73,6 +74,13 @@ class Pull(Struct, kw_only=True, omit_defaults=True):
     @property
     def is_over(self) -> bool:
         return self.state in ("merged", "closed")
+
+    @property
+    def goes_with_its_change(self) -> bool:
+        """Whether a discard closes it: not once it holds somebody else's commits."""
+        return (
+            self.state == "open" and not self.joined and bool(self.pushed and self.pushed.commit == self.head)
+        )
 
     @property
     def check_state(self) -> CheckState | None:

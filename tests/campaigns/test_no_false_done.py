@@ -26,6 +26,17 @@ def test_a_plan_adds_to_the_repos_check_and_cannot_replace_it(craftd, rig):
     assert rig.stops()["verification"] == "failed"
 
 
+def test_a_new_commit_of_the_users_does_not_clear_a_reviewers_finding(craftd, rig):
+    rig.agent(review='{"ok": false, "reason": "Half is missing."}')
+    rig.begin(("a", "touch a"), verify="true")
+    assert rig.stops()["verification"] == "failed"
+    commit(rig.repo, {"mine": ""})
+
+    with pytest.raises(Exception, match="did not pass"):
+        rig.do("merge")
+    assert rig.do("merge", force=True)["status"] == "merged"
+
+
 def test_a_review_without_a_verdict_is_no_pass(rig):
     rig.agent(review="Half of the spec is missing.")
     rig.begin(("a", "touch a"), verify="true")
@@ -54,15 +65,17 @@ def test_a_step_that_gives_up_blocks_its_dependents(rig):
 
 
 def test_a_clash_with_the_users_new_commit_stops_apply_and_merge_until_a_step_mends_it(craftd, rig):
-    rig.begin(("a", "touch a"), verify="test ! -e a || test ! -e mine")
+    rig.begin(("a", "touch a"), verify="test ! -e a || test ! -e mine", evidence="true")
     change = rig.stops()["change"]
     commit(rig.repo, {"mine": ""})
 
+    [left_out] = craftd.call("change.apply_all", cwd=str(rig.repo))["leftOut"]
+    assert "on your HEAD, `test" in left_out["reason"]
     assert "campaign merge" in craftd.cli("apply", change, code=1)
     assert "does not pass" in craftd.cli("campaign", "merge", code=1)
     craftd.cli("campaign", "add", rig.id, "do: rm mine")
     assert rig.stops()["verification"] == "passed"
-    craftd.cli("campaign", "merge")
+    assert craftd.json("apply")["files"] == ["a", "mine"]
 
     assert git(rig.repo, "show", "--name-status", "--no-renames", "--format=").split() == [
         "A",

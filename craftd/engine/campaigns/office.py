@@ -58,6 +58,9 @@ class Office:
     def of(self, spec: Task | None) -> Campaign | None:
         return self.open.get(spec.duty.campaign) if spec and spec.duty else None
 
+    def offering(self, change: Change) -> Campaign | None:
+        return next((it for it in self.open.values() if it.change == change.id), None)
+
     def folder(self, campaign: str) -> Path:
         """Outlives the worktrees: the spec, attachments, evidence, report and workpad."""
         return self._root / campaign
@@ -180,14 +183,17 @@ class Office:
             progress.status, progress.run, progress.thread = "running", run.id, run.thread
             self.save(campaign)
 
-    def start_chore(self, campaign: Campaign, chore: Chore, commit: str = "", since: str = "") -> Run:
-        """`commit` and `since` are for a check of something other than the campaign's branch."""
-        spec = self._chore_task(campaign, chore, since)
+    def check(self, campaign: Campaign) -> Task:
+        """What its work must pass, wherever that lands."""
+        return self._chore_task(campaign, "landing")
+
+    def start_chore(self, campaign: Campaign, chore: Chore) -> Run:
+        spec = self._chore_task(campaign, chore)
         steps = campaign.plan.steps if campaign.plan else ()
         wanted = campaign.spec or "\n\n".join(step.prompt for step in steps)
         unchecked = {step.id: step.prompt for step in campaign.unchecked()}
         text = campaign_prompt.review(wanted, campaign.base, unchecked) if chore == "review" else ""
-        return self._claim(campaign, structs.replace(spec, base=commit or spec.base), text, None)
+        return self._claim(campaign, spec, text, None)
 
     def take_in(self, run: Run) -> None:
         """Inside the transaction that stores a run's outcome."""
@@ -277,14 +283,14 @@ class Office:
         verdict = passed.get(campaign.verification or "", "is not verified, and")
         self.tell(campaign, f"{verdict} waits for your review{without}.")
 
-    def _chore_task(self, campaign: Campaign, chore: Chore, since: str = "") -> Task:
+    def _chore_task(self, campaign: Campaign, chore: Chore) -> Task:
         spec, checks = self.task(campaign, chore), chore in ("baseline", "verify", "landing")
         captures = chore in ("before", "after")
         duty = Duty(
             payer=campaign.id,
             campaign=campaign.id,
             chore=chore,
-            since=(since or campaign.base) if checks else "",
+            since=campaign.base if checks else "",
             evidence=str(self.folder(campaign.id) / "evidence" / chore) if captures else "",
         )
         return structs.replace(

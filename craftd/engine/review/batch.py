@@ -3,18 +3,16 @@
 from collections.abc import Awaitable, Callable, Collection
 from typing import NamedTuple
 
-from msgspec import structs
-
 from craftd.core.errors import CraftError
 from craftd.core.repo import Repo
-from craftd.core.run import Trigger
-from craftd.core.task import NOTHING, Duty, Task
-from craftd.core.text import first_line, listed
+from craftd.core.task import NOTHING, Task
+from craftd.core.text import listed
 from craftd.core.workspace import Change
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.review.landing import commit_for
 from craftd.engine.review.offered import offered
+from craftd.engine.review.trial import Failure, failure_of
 from craftd.engine.steps.verify import protected_among
 from craftd.engine.worktrees.merge import merged_tree
 from craftd.engine.worktrees.trees import checkout_git, edits_between
@@ -44,7 +42,7 @@ class Batch:
         self._alone: dict[str, str] = {}  # each change as one commit on HEAD
         self._specs: dict[str, Task] = {}
         self._stacks: dict[tuple[str, ...], Stack] = {}
-        self._failures: dict[tuple[str, str, Task], str] = {}
+        self._failures: dict[tuple[str, str, Task], Failure | None] = {}
 
     async def choose(self, only: Collection[str] = ()) -> tuple[list[Change], list[LeftOut]]:
         candidates, left_out = await self._candidates(only)
@@ -89,12 +87,14 @@ class Batch:
             raise CraftError("its goal is not complete")
         if landing.edits and not landing.commits:
             raise CraftError("it builds on edits that you have not committed")
+        campaign = self._engine.office.offering(change)
+        spec = self._engine.office.check(campaign) if campaign else run.spec
         # An edit in its worktree voids its verdict, and the checks here are only commands.
         edits = await edits_between(checkout_git(self._repo), landing.head_before, landing.head_after)
-        if protected := protected_among(edits, run.spec, self._repo):
+        if protected := protected_among(edits, spec, self._repo):
             raise CraftError(f"it changes the protected {listed(protected)}")
         self._stacks.setdefault((), Stack(landing.head_before, "", []))
-        self._alone[change.id], self._specs[change.id] = landing.head_after, run.spec
+        self._alone[change.id], self._specs[change.id] = landing.head_after, spec
         return change
 
     async def _blame(self, change: Change, chosen: list[Change]) -> LeftOut:
@@ -126,9 +126,16 @@ class Batch:
         honest = await self._stack([it for it in changes if _may_edit_tests(self._specs[it.id])])
         for check in self._checks(changes):
             if (key := (stack.tree, honest.tree, check)) not in self._failures:
-                self._failures[key] = await self._verify(stack.commit, honest.commit, check)
+                self._failures[key] = await failure_of(
+                    self._engine,
+                    self._dispatcher,
+                    str(self._repo.path),
+                    check,
+                    stack.commit,
+                    since=honest.commit,
+                )
             if failure := self._failures[key]:
-                return failure
+                return failure.words
         return ""
 
     async def _stack(self, changes: list[Change]) -> Stack:
@@ -148,19 +155,6 @@ class Batch:
         confined = any(spec.is_confined for spec in self._specs.values())
         specs = (self._specs[change.id] for change in changes)
         return list(dict.fromkeys(_check_of(spec, confined=confined) for spec in specs if spec.verify))
-
-    async def _verify(self, commit: str, since: str, check: Task) -> str:
-        """By a run that does nothing, and is verified as any other."""
-        spec = structs.replace(check, base=commit, duty=Duty(payer="", chore="landing", since=since))
-        run = self._engine.claims.claim_own(str(self._repo.path), NAME, Trigger("trial"), spec)
-        await self._dispatcher.finished(run.id)
-        if run.verification == "failed":
-            return f"`{first_line(check.verify)}` fails (craftd logs {run.id})"
-        if run.verification == "testsChanged":
-            return f"`{first_line(check.verify)}` passes only with edits to {listed(run.tests_changed)}"
-        if run.verification != "passed":
-            raise CraftError(f"Nothing was changed: the check did not finish: {run.error or run.reason}")
-        return ""
 
 
 async def _grown(candidates: list[Change], problem: Callable[[list[Change]], Awaitable[str]]) -> list[Change]:

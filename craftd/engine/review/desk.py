@@ -13,7 +13,7 @@ from craftd.core.text import listed
 from craftd.core.workspace import Action, Change, Intent, Landing, Workspace
 from craftd.engine.inbox import Inbox
 from craftd.engine.review.checkout import Stuck, finish, land
-from craftd.engine.review.landing import is_merged, plan_apply, plan_move, plan_undo, require_unmoved
+from craftd.engine.review.landing import is_merged, plan_apply, plan_move, plan_undo
 from craftd.engine.review.patch import diff_between, patch_between
 from craftd.engine.tasks.catalog import Catalog
 from craftd.engine.threads import Threads
@@ -110,13 +110,11 @@ class Desk:
         self._ledger.changes.put(change)
         return tree
 
-    async def apply(self, change_id: str, *, commit: bool, onto: str = "") -> tuple[Change, Landing]:
+    async def apply(self, change_id: str, *, commit: bool) -> tuple[Change, Landing]:
         async with self.lock:
             change = self._waiting(change_id)
             await self.gather(change)
             landing = await plan_apply(change, commit=commit)
-            if onto:
-                require_unmoved(landing.head_before, onto)
             await self._carry_out(Intent(_action("apply", [change], landing), landing, undo=False))
             return change, landing
 

@@ -14,22 +14,18 @@ from craftd.core import campaign_prompt
 from craftd.core.campaign import BUDGET, LONGEST_SPEC, Campaign, Progress
 from craftd.core.errors import CraftError
 from craftd.core.plan import Options, Plan
-from craftd.core.pull import Pull
-from craftd.core.run import Run
 from craftd.core.text import listed, printable
-from craftd.core.workspace import Change
 from craftd.engine.campaigns.integrate import merge_step
+from craftd.engine.campaigns.merging import Checkout, merge
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
-from craftd.engine.review.landing import plan_apply
 from craftd.engine.review.patch import diff_between, patch_between
-from craftd.engine.worktrees.trees import checkout_git, make_commit
+from craftd.engine.worktrees.trees import checkout_git
 from craftd.gateways.api.campaign_views import campaign_view, find_campaign, state_in_words
 from craftd.gateways.api.names import find_shelf
 from craftd.gateways.api.views import Json, run_view
 
 LARGEST_ATTACHMENT = 50_000_000  # bytes
-MEND = "Add a step to mend it, or pass --force."
 UNDER_WAY = ("running", "verifying", "paused", "review")
 
 
@@ -212,65 +208,22 @@ class CampaignMethods:
     async def merge(self, id: str, force: bool = False) -> Json:
         """In its pull request if it has one, or else in the user's checkout."""
         engine, campaign = self.engine, self._find(id, "review")
-        change = await engine.desk.current(campaign.change or "")
         pull = engine.pulls.of(campaign.repo, campaign.branch)
         if pull and pull.state == "open":
-            commit, again = await self._merge_pull(campaign, change, pull, force)
+            from craftd.gateways.github.pulls.merging import PullRequest
+            from craftd.gateways.github.pulls.session import session_for
+
+            async with session_for(engine) as session:
+                to = PullRequest(session, pull, force)
+                done = await merge(engine, self.dispatcher, campaign, to, force=force)
         else:
-            commit, again = await self._merge_here(campaign, change, force)
-        campaign.status = "merged"
-        return self._saved(campaign) | {"commit": commit, "verifiedAgain": again}
+            done = await merge(engine, self.dispatcher, campaign, Checkout(engine, campaign), force=force)
+        return campaign_view(engine, campaign) | {"commit": done.commit, "verifiedAgain": done.verified_again}
 
     async def list(self, limit: int = 20) -> list[Json]:
         engine = self.engine
         campaigns = (*engine.office.open.values(), *engine.ledger.campaigns.latest(max(limit, 0), "closed"))
         return [campaign_view(engine, campaign) for campaign in campaigns]
-
-    async def _merge_here(self, campaign: Campaign, change: Change, force: bool) -> tuple[str, bool]:
-        landing, git = await plan_apply(change, commit=True), checkout_git(change.repo)
-        head, same = landing.head_before, landing.head_before == campaign.base
-        run = None if force else await self._judge(campaign, change, landing.head_after, head, same=same)
-        if run and not _has_passed(run):
-            # So that a step which is to mend it meets the problem.
-            if run.verification and not change.workspace:
-                tree = f"{landing.head_after}^{{tree}}"
-                merge = await make_commit(git, tree, [change.tip, head], "Merge your branch")
-                await git("update-ref", f"refs/heads/{campaign.branch}", merge, change.tip)
-                campaign.base, campaign.verification = head, run.verification
-                self.engine.office.save(campaign)
-            raise _fails_on("your HEAD", run)
-        _, landed = await self.engine.desk.apply(change.id, commit=True, onto=head)
-        return landed.head_after, bool(run)
-
-    async def _merge_pull(
-        self, campaign: Campaign, change: Change, pull: Pull, force: bool
-    ) -> tuple[str, bool]:
-        from craftd.gateways.github.pulls import merging
-        from craftd.gateways.github.pulls.session import session_for
-
-        async with session_for(self.engine) as session:
-            it = await merging.prospect(session, pull, change, force=force)
-            run = (
-                None
-                if force
-                else await self._judge(campaign, change, it.result, it.target, same=it.is_the_change)
-            )
-            if run and not _has_passed(run):
-                raise _fails_on(f"GitHub's {pull.target}", run)
-            self._find(campaign.id, "review")  # a step may have been added meanwhile
-            return await merging.merge(session, pull, change, it, force=force), bool(run)
-
-    async def _judge(
-        self, campaign: Campaign, change: Change, result: str, onto: str, *, same: bool
-    ) -> Run | None:
-        """Verify what a merge would give, unless that is the `same` as the verified change."""
-        if same and change.tip == campaign.verified:
-            if campaign.verification in ("failed", "testsChanged"):
-                raise CraftError(f"Nothing was changed: it did not pass ({campaign.verification}).", MEND)
-            return None
-        run = self.engine.office.start_chore(campaign, "landing", result, onto)
-        await self.dispatcher.finished(run.id)
-        return run
 
     async def _close(self, campaign: Campaign, *, cancelled: bool) -> Json:
         runs = [run.id for run in self.engine.office.runs(campaign)]
@@ -325,13 +278,3 @@ class CampaignMethods:
     def _require_campaigns(self) -> None:
         if not self.engine.profile.settings.campaigns:
             raise CraftError("Campaigns are turned off.", "Remove `campaigns = false` from your config.toml.")
-
-
-def _has_passed(run: Run) -> bool:
-    return run.status == "succeeded" and run.verification != "testsChanged"
-
-
-def _fails_on(where: str, run: Run) -> CraftError:
-    return CraftError(
-        f"Nothing was changed. On top of {where} it does not pass: see `craftd logs {run.id}`.", MEND
-    )

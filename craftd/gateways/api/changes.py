@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from craftd.core.errors import CraftError
 from craftd.engine import housekeeping
+from craftd.engine.campaigns.merging import apply
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.review.batch import Batch
-from craftd.engine.worktrees.trees import checkout_git
 from craftd.gateways.api.names import find_change, find_shelf, shelf_around
 from craftd.gateways.api.views import Json, change_view
 
@@ -36,15 +36,7 @@ class ChangeMethods:
         if not run and change.verification == "failed":
             remedy = f"To land it all the same, name it: craftd apply {change.id}"
             raise CraftError("The change that is waiting failed its verification.", remedy)
-        for campaign in self.engine.office.open.values():
-            if (
-                campaign.change == change.id
-                and commit
-                and await checkout_git(change.repo).commit_of("HEAD") != change.base
-            ):
-                remedy = f"`craftd campaign merge {campaign.id}` verifies it there and lands it."
-                raise CraftError("Your branch has moved since this campaign was verified.", remedy)
-        change, landing = await self.engine.desk.apply(change.id, commit=commit)
+        change, landing = await apply(self.engine, self.dispatcher, change, commit=commit)
         return change_view(change) | {
             "commit": landing.head_after if landing.commits else None,
             "onto": landing.branch,
@@ -68,9 +60,11 @@ class ChangeMethods:
         }
 
     async def discard(self, run: str = "", reason: str = "", cwd: str = "/") -> Json:
-        return change_view(
-            await self.engine.desk.discard((await find_change(self.engine, run, cwd)).id, reason)
-        )
+        change = await self.engine.desk.discard((await find_change(self.engine, run, cwd)).id, reason)
+        pull = self.engine.pulls.of(change.repo.path, change.branch)
+        return change_view(change) | {
+            "closesPull": pull.number if pull and pull.goes_with_its_change else None
+        }
 
     async def undo(self, run: str = "", cwd: str = "/") -> Json:
         """The latest apply or discard: of one change, or else in this repo, or else anywhere."""

@@ -3,7 +3,6 @@
 import asyncio
 from dataclasses import dataclass
 
-from craftd.core.campaign import Campaign
 from craftd.core.errors import CraftError
 from craftd.core.pull import Pull
 from craftd.core.run import Trigger
@@ -35,7 +34,7 @@ class PullMethods:
 
         engine = self.engine
         change = await find_change(engine, run, cwd)
-        pull, campaign = self._pull_of(change), self._campaign_of(change)
+        pull, campaign = self._pull_of(change), engine.office.offering(change)
         thread = engine.ledger.threads.get(change.thread)
         if not pull.number or change.state != "waiting":
             raise CraftError(f"{change.id} is not waiting in an open pull request.")
@@ -78,6 +77,3 @@ class PullMethods:
         if not (pull := self.engine.pulls.of(change.repo.path, change.branch)):
             raise CraftError(f"{change.id} has no pull request.", f"`craftd pr open {change.id}` opens one.")
         return pull
-
-    def _campaign_of(self, change: Change) -> Campaign | None:
-        return next((it for it in self.engine.office.open.values() if it.change == change.id), None)
