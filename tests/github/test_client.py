@@ -1,16 +1,22 @@
 import asyncio
 import time
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
 from craftd.config.connections.github import GitHub
 from craftd.config.user import load_settings
+from craftd.core.errors import CraftError
+from craftd.core.pull import Pull
 from craftd.gateways.github.client import Client, GitHubError
 from craftd.gateways.github.errors import limit_ends
-from craftd.gateways.github.remote import full_name
+from craftd.gateways.github.pulls.reading import read
+from craftd.gateways.github.remote import full_name, repository_of
+from tests.support.basics import git, need, write
 from tests.support.github import GitHub as Server
 from tests.support.github import Refusal, Reply
+from tests.support.github.hosting import Records
 
 
 def using(github, steps, token=None):
@@ -128,6 +134,44 @@ def test_errors_say_what_to_do(github):
 )
 def test_a_remote_names_its_repository(url, name):
     assert full_name(url, GitHub()) == name
+
+
+def test_an_ssh_alias_stands_for_its_host(tmp_path, monkeypatch):
+    need("ssh")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write(tmp_path, {".ssh/config": "Host work\n  HostName github.com\nHost lab\n  HostName lab.example\n"})
+    git(tmp_path, "init", "-q")
+    repo = SimpleNamespace(top=tmp_path, place="git", name="shop")
+    git(tmp_path, "config", "remote.origin.url", "git@work:acme/shop.git")
+    assert asyncio.run(repository_of(repo, GitHub())) == "acme/shop"
+    git(tmp_path, "config", "remote.origin.url", "git@lab:acme/shop.git")
+    with pytest.raises(CraftError, match="no remote `origin` on"):
+        asyncio.run(repository_of(repo, GitHub()))
+
+
+def test_a_token_that_may_not_read_check_runs_reads_the_latest_jobs(github):
+    repo = github.repos["acme/shop"] = Records("acme/shop")
+    about = {"number": 1, "state": "open", "merged_at": None, "html_url": "", "base": {"ref": "main"}}
+    run = {"head_sha": "abc", "event": "push", "name": "CI", "html_url": "", "conclusion": None}
+    job = {"name": "lint", "status": "completed", "html_url": None}
+    runs = [run | {"id": id, "workflow_id": id // 3, "status": "queued"} for id in (3, 2, 1)]
+    repo.lists["jobs 1"] = [job | {"id": 10, "conclusion": "cancelled"}]
+    repo.lists["jobs 2"] = [job | {"id": 20, "conclusion": "failure"}]
+
+    def fine_grained(request, answer):
+        if request.path.endswith("/check-runs"):
+            raise Refusal(403, "Resource not accessible by personal access token")
+        if request.query.get("head_sha") == "abc":
+            return request.paged(runs, "workflow_runs")
+        return Reply(about | {"head": {"sha": "abc"}}) if request.path.endswith("/pulls/1") else answer()
+
+    github.intercept = fine_grained
+    pull = Pull(repo=None, branch="b", task="t", title="", created=0, repository=repo.name, number=1)
+    using(github, lambda client: read(client, pull))
+    assert [(it.name, it.state, it.job) for it in pull.checks] == [
+        ("lint", "failed", 20),
+        ("CI", "pending", 0),
+    ]
 
 
 @pytest.mark.parametrize(

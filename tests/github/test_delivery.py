@@ -5,7 +5,7 @@ import pytest
 from tests.support.basics import commit, git, need, until, write
 from tests.support.daemon import task
 from tests.support.github import Refusal
-from tests.support.github.pulls import check, comment, merge, pulls, review
+from tests.support.github.pulls import check, comment, merge, pulls, review, status
 
 LINES = "".join(f"line {n}\n" for n in range(20))
 
@@ -73,6 +73,8 @@ def test_a_pull_request_from_opening_through_review_to_merge(craftd, github, tmp
     assert git(repo.bare, "rev-parse", f"{branch}^") == theirs and "theirs.txt" in files(repo, branch)
     assert "Answered" in pull["body"] and pull["body"].endswith("A person's note") and len(pulls(repo)) == 1
     assert "thanks @" in pull["body"]
+    assert craftd.call("change.discard", run=run["id"])["closesPull"] is None  # it holds their commit
+    craftd.call("change.undo", run=run["id"])
     assert "no new comments" in craftd.cli("pr", "feedback", run["id"], code=1)
     assert any(it.status == 304 for it in github.asked("GET", "/pulls/1"))
 
@@ -111,6 +113,8 @@ def test_delivery_outlasts_an_outage_a_kill_and_a_lost_answer(craftd, github):
     assert craftd.show(run["id"])["change"] == "discarded"
     craftd.call("change.undo", run=run["id"])
     assert craftd.call("pull.open", run=run["id"])["number"] == 2
+    assert "#2 will be closed" in craftd.cli("discard", run["id"])
+    until(lambda: pulls(repo)[1]["state"] == "closed")
 
 
 def test_what_must_not_go_out_stays_in_the_inbox(craftd, github):
@@ -156,21 +160,26 @@ def test_a_campaign_is_merged_once_its_review_is_resolved(craftd, github, tmp_pa
         craftd, github, """case "$prompt" in *Why?*) echo because > why.txt;; esac; echo '{"ok": true}' """
     )
     plan = 'title = "Two"\nverify = "test ! -e bad"\n[[step]]\nid = "a"\nrun = "echo a > a.txt"\n'
+    git(craftd.repo, "switch", "-qc", "release")
+    git(craftd.repo, "push", "-q", "origin", "release")
     id = craftd.call("campaign.new", plan=plan, cwd=str(craftd.repo))["id"]
     craftd.call("campaign.approve", id=id)
     until(lambda: craftd.call("campaign.show", id=id)["status"] == "review")
     branch = craftd.json("campaign", "pr", id)["branch"]
     assert "**Verified.**" in pulls(repo)[0]["body"]
 
-    def refused(words):
+    def refused(words, force=False):
         with pytest.raises(Exception, match=words):
-            craftd.call("campaign.merge", id=id)
+            craftd.call("campaign.merge", id=id, force=force)
         assert pulls(repo)[0]["state"] == "open"
 
     check(repo, repo.tip(branch), "tests", None)
+    status(repo, repo.tip(branch), "deploy", "error")
+    for _ in range(100):  # a page of threads
+        comment(repo, 1, "owner", "Settled", path="a.txt", line=1, resolved=True)
     thread = comment(repo, 1, "owner", "Why?", path="a.txt", line=1)
     review(repo, 1, "owner", "CHANGES_REQUESTED")
-    refused(r"still running \(tests\) and changes requested by owner and unresolved review threads \(1\)")
+    refused(r"failed checks \(deploy\).* running \(tests\).* requested by owner.* review threads \(1\)")
     before = repo.tip(branch)
     assert craftd.call("pull.feedback", cwd=str(craftd.repo))["campaign"] == id
     until(lambda: repo.tip(branch) != before or time.sleep(0.1))
@@ -179,17 +188,32 @@ def test_a_campaign_is_merged_once_its_review_is_resolved(craftd, github, tmp_pa
     review(repo, 1, "owner", "APPROVED")
     thread["resolved"] = True
 
-    git(tmp_path, "clone", "-q", repo.bare, "theirs")
+    for state, words in {"blocked": "its branch requires", "behind": "up to date"}.items():
+        pulls(repo)[0]["mergeable_state"] = state
+        refused(words)
+
+    def push_just_before(request, answer):
+        if request.method == "PUT":
+            late = git(repo.bare, "commit-tree", f"{branch}^{{tree}}", "-p", branch, "-m", "Late")
+            git(repo.bare, "update-ref", f"refs/heads/{branch}", late)
+        return answer()
+
+    github.intercept = push_just_before
+    refused("someone has just pushed", force=True)
+    github.intercept, pulls(repo)[0]["mergeable_state"], repo.merge_methods = None, "clean", {"rebase"}
+
+    git(tmp_path, "clone", "-q", "-b", "release", repo.bare, "theirs")
     commit(theirs := tmp_path / "theirs", {"bad": ""})
     git(theirs, "push", "-q")
-    refused("On top of GitHub's main it does not pass")
+    refused("On top of GitHub's release it does not pass")
     git(theirs, "rm", "-q", "bad")
     commit(theirs, {"good": ""})
     git(theirs, "push", "-q")
 
     assert "Merged pull request #1" in craftd.cli("campaign", "merge", id)
-    assert github.asked("PUT")[0].json["sha"] == repo.tip(branch)
-    assert {"a.txt", "why.txt", "good"} <= {*files(repo, "main")} and not (craftd.repo / "a.txt").exists()
+    assert [it.json["merge_method"] for it in github.asked("PUT")] == ["squash", "rebase"]
+    assert github.asked("PUT")[1].json["sha"] == repo.tip(branch)
+    assert {"a.txt", "why.txt", "good"} <= {*files(repo, "release")} and not (craftd.repo / "a.txt").exists()
     assert craftd.call("campaign.show", id=id)["status"] == "merged" and not craftd.inbox()
 
 

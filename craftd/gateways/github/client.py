@@ -98,7 +98,7 @@ class Client:
 
     async def write(self, method: str, path: str, **body: object) -> Any:
         """Never repeated here: after a passing error, it may or may not have taken effect."""
-        return _json(await self._send(method, self._url(path), body))
+        return _json(await self._send(method, self._url(path), body, writes=True))
 
     async def query(self, text: str, **variables: object) -> Any:
         """GraphQL, for what REST does not tell."""
@@ -134,11 +134,12 @@ class Client:
         headers: dict[str, str] | None = None,
         *,
         follow: bool = True,
+        writes: bool = False,
     ) -> httpx.Response:
         async with self._turn:
             if time.time() < self._limited_until:
                 raise limited(self._limited_until)
-            if method != "GET":
+            if writes:
                 await asyncio.sleep(self._wrote + WRITE_PAUSE - time.monotonic())
                 self._wrote = time.monotonic()
             try:

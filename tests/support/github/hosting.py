@@ -31,6 +31,7 @@ class Repository(Records):
     def __init__(self, github, name, checkout):
         super().__init__(name)
         self.github = github
+        self.merge_methods = {"merge", "squash", "rebase"}
         self.bare = github.folder / f"{name}.git"
         self.url = f"{github.url}/{name}.git"
         git(checkout, "clone", "-q", "--bare", ".", self.bare)
@@ -86,7 +87,9 @@ def _lfs(request):
 
 
 def _repository(request, repo):
-    return {"full_name": repo.name, "default_branch": repo.default_branch, "private": False}
+    allowed = {"allow_merge_commit": "merge", "allow_squash_merge": "squash", "allow_rebase_merge": "rebase"}
+    about = {"full_name": repo.name, "default_branch": repo.default_branch, "private": False}
+    return about | {field: method in repo.merge_methods for field, method in allowed.items()}
 
 
 def _permission(request, repo, login):

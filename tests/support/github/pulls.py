@@ -1,6 +1,7 @@
 """Pull requests, with their reviews, comments and checks."""
 
 import itertools
+import re
 
 from tests.support.basics import git
 from tests.support.github import Refusal, Reply
@@ -34,6 +35,14 @@ def check(repo, sha, name, conclusion, log=""):
     run["output"] = dict.fromkeys(("title", "summary", "text"))
     repo.lists[f"checks {sha}"] = [*(it for it in repo.lists[f"checks {sha}"] if it["name"] != name), run]
     repo.lists["jobs"].append(run)
+
+
+def status(repo, sha, context, state):
+    item = {"id": next(_ids), "context": context, "state": state, "description": None, "target_url": None}
+    repo.lists[f"statuses {sha}"] = [
+        *(it for it in repo.lists[f"statuses {sha}"] if it["context"] != context),
+        item,
+    ]
 
 
 def merge(repo, pull, message="Merge"):
@@ -100,6 +109,8 @@ def _merge(request, repo, number):
     pull, given = _find(repo, number), request.json
     if pull["state"] != "open":
         raise Refusal(405, "Pull Request is not mergeable")
+    if given.get("merge_method", "merge") not in repo.merge_methods:
+        raise Refusal(405, "That way of merging is not allowed on this repository.")
     if given.get("sha", pull["head"]["sha"]) != pull["head"]["sha"]:
         raise Refusal(409, "Head branch was modified. Review and try the merge again.")
     return {"merged": True, "sha": merge(repo, pull, f"{given['commit_title']}\n\n{given['commit_message']}")}
@@ -113,7 +124,12 @@ def _threads(request):
         for it in inline
         if "in_reply_to_id" not in it
     ]
-    threads = {"nodes": nodes, "pageInfo": {"hasNextPage": False, "endCursor": None}}
+    start = int(given["after"] or 0)
+    end = start + int(re.search(r"reviewThreads\(first: (\d+), after: \$after", request.json["query"])[1])
+    threads = {
+        "nodes": nodes[start:end],
+        "pageInfo": {"hasNextPage": end < len(nodes), "endCursor": str(end)},
+    }
     return {"data": {"repository": {"pullRequest": {"reviewThreads": threads}}}}
 
 
@@ -137,6 +153,7 @@ ROUTES = {
     "GET /repos/{repo}/issues/{of}/comments": _listing("comments"),
     "GET /repos/{repo}/commits/{of}/check-runs": _listing("checks", "check_runs"),
     "GET /repos/{repo}/commits/{of}/status": _listing("statuses", "statuses"),
+    "GET /repos/{repo}/actions/runs/{of}/jobs": _listing("jobs", "jobs"),
     "GET /repos/{repo}/actions/jobs/{job}/logs": _log,
     "POST /graphql": _threads,
 }

@@ -26,7 +26,7 @@ async def deliver(session: Session, pull: Pull) -> None:
     engine, wanted = session.engine, pull.wanted
     if not wanted:
         return
-    if not pull.repository:
+    if not pull.number:  # its target may have gone since an earlier try
         await _address(session, pull, wanted)
     found = await _existing(session, pull)
     if found:
@@ -72,6 +72,7 @@ async def _push(session: Session, pull: Pull, change: Change) -> Push:
     branch = await origin.fetch(pull.branch) if await origin.branches(pull.branch) else None
     if branch and pull.pushing and await is_ancestor(git, pull.pushing.commit, branch):
         pull.pushed = pull.pushing
+    pull.joined |= bool(branch and not (pull.pushed and pull.pushed.commit == branch))
     push = await next_push(change, target, branch, pull.pushed)
     if push.commit != branch:
         await require_no_secret(git, push, engine.profile.secrets.values())

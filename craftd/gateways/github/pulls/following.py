@@ -13,8 +13,8 @@ from craftd.engine.worktrees.trees import checkout_git
 from craftd.gateways.connections import LONGEST_WAIT, Link
 from craftd.gateways.github.client import Client, GitHubError
 from craftd.gateways.github.pulls.delivery import deliver, own_ref
-from craftd.gateways.github.pulls.reading import read
-from craftd.gateways.github.pulls.session import Session
+from craftd.gateways.github.pulls.reading import read, take_state
+from craftd.gateways.github.pulls.session import Session, path_of
 from craftd.system.clock import Alarm
 
 QUIET_ATTEMPTS = 2  # a passing fault is no news until it has outlasted these
@@ -90,6 +90,9 @@ async def _look(session: Session, pull: Pull) -> float:
     poll, trouble = session.settings.poll, None
     try:
         await read(session.client, pull)
+        change = session.engine.ledger.changes.get(pull.change)
+        if change and change.state == "discarded" and pull.goes_with_its_change:
+            take_state(pull, await session.client.write("PATCH", path_of(pull), state="closed"))
     except GitHubError as error:
         trouble = error
     if not pull.wanted:

@@ -5,11 +5,12 @@ from typing import Any
 
 from craftd.core.pull import Check, CheckState, Pull, Remark
 from craftd.core.text import head, plain
-from craftd.gateways.github.client import Client
+from craftd.gateways.github.client import Client, GitHubError
 from craftd.gateways.github.people import may_write
 from craftd.gateways.github.pulls.session import path_of
 
 LONGEST_TEXT = 4_000  # characters of a comment or a check's report
+ACTIONS = "github-actions"
 _STATUSES: dict[str, CheckState] = {"success": "passed", "pending": "pending"}
 _THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -56,18 +57,35 @@ async def resolved_threads(client: Client, pull: Pull) -> set[int]:
 async def _checks(client: Client, pull: Pull) -> tuple[Check, ...]:
     """GitHub has two kinds: check runs, and the older statuses."""
     commit = f"/repos/{pull.repository}/commits/{pull.head}"
-    runs = await client.all(f"{commit}/check-runs", "check_runs")
+    try:
+        runs = await client.all(f"{commit}/check-runs", "check_runs")
+    except GitHubError as error:
+        if error.status != 403:
+            raise
+        runs = await _jobs(client, pull)
     statuses = await client.all(f"{commit}/status", "statuses")
     return (*map(_check_run, runs), *map(_status, statuses))
+
+
+async def _jobs(client: Client, pull: Pull) -> list[Any]:
+    """No fine-grained token may read a private repository's check runs, but it may read Actions' jobs."""
+    path, found = f"/repos/{pull.repository}/actions/runs", []
+    runs = sorted(await client.all(path, "workflow_runs", head_sha=pull.head), key=lambda it: it["id"])
+    for run in {(it["workflow_id"], it["event"]): it for it in runs}.values():
+        jobs = await client.all(f"{path}/{run['id']}/jobs", "jobs")
+        found += [it | {"app": {"slug": ACTIONS}} for it in jobs] or [run]
+    return found
 
 
 def _check_run(run: Any) -> Check:
     good = run["conclusion"] in ("success", "neutral", "skipped")
     state: CheckState = "pending" if run["status"] != "completed" else "passed" if good else "failed"
-    told = (run["output"].get(part) for part in ("title", "summary", "text") if state == "failed")
-    job = run["id"] if (run.get("app") or {}).get("slug") == "github-actions" else 0
+    told = (run.get("output", {}).get(part) for part in ("title", "summary", "text") if state == "failed")
+    job = run["id"] if (run.get("app") or {}).get("slug") == ACTIONS else 0
     text = _tamed("\n".join(filter(None, told)))
-    return Check(_tamed(run["name"]), state, f"run {run['id']}", run["html_url"] or "", text, job)
+    return Check(
+        _tamed(run.get("name") or "workflow"), state, f"run {run['id']}", run["html_url"] or "", text, job
+    )
 
 
 def _status(it: Any) -> Check:
@@ -88,7 +106,7 @@ async def _read_review(client: Client, pull: Pull) -> None:
     logins = sorted({_login(it) for items in said.values() for it in items} - {""})
     trusted = {login for login in logins if await may_write(client, pull.repository, login)}
     pull.remarks = tuple(
-        _remark(kind, it) for kind in said for it in said[kind] if _login(it) in trusted and it["body"]
+        _remark(kind, it) for kind in said for it in said[kind] if _login(it) in trusted and it.get("body")
     )
     stances = {_login(it): it["state"] for it in reviews if it["state"] not in ("COMMENTED", "PENDING")}
     pull.objectors = tuple(it for it in sorted(trusted) if stances.get(it) == "CHANGES_REQUESTED")
