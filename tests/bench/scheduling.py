@@ -64,12 +64,16 @@ def lateness(kind, count):
     """Of the last of `count` jobs. Each scheduler has its own part of the minute, so none slows another."""
     subject, bell, names = kind(), Bell(), [f"due{n}" for n in range(count)]
     if kind is Ours:
+
+        def sample():
+            due = int(time.time()) + 4
+            subject.add(names, bell.command, iso(due))
+            return bell.hear(count) - due
+
         with subject.serving():
             time.sleep(SETTLE)
-            _await_second(5, 8)
-            dues = [int(time.time()) + 6 + 3 * n for n in range(5)]
-            subject.add(names, bell.command, f"[{', '.join(map(iso, dues))}]")
-            return median_ms(lambda: bell.hear(count) - dues.pop(0), len(dues))
+            _await_second(4, 7)
+            return median_ms(sample, 5)
     # Hermes looks once a minute, counted from its start: half a minute off is its average case.
     _await_second(29, 31) if kind is Hermes else _await_second(2, 50)
     subject.add(names, bell.command, "* * * * *")

@@ -86,6 +86,7 @@ def editing(craftd, use, lap):
     use.cli("secret remove WORD")
     write(craftd.folder, {"jobs.json": json.dumps({"version": 1, "jobs": [JOB]})})
     use.cli(f"import openclaw {craftd.folder}/jobs.json --dry-run")
+    write(craftd.repo, {"vendor/craftd/pyproject.toml": ""})
     use.cli("export github-actions t2 --source ./vendor/craftd")
     craftd.cli("export", "github-actions", "t2", "--remove")
     other = make_repo(craftd.folder / f"other{lap}", task_files({"one": task(run="true")}))
