@@ -21,6 +21,9 @@ ACTIONS = {
     "workflow_run": ("failed", "completed"),
 }
 LONGEST_BODY = 4_000
+ALLOW_PULLS = (
+    'Tick "Allow GitHub Actions to create and approve pull requests" in Settings > Actions > General.'
+)
 # MEMBER is left out: it is anyone in the organisation, with or without access to this repository.
 _INSIDERS = ("OWNER", "COLLABORATOR")
 # What only someone with write access can cause, unless it comes from a fork. A pull request is not among

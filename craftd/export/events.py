@@ -4,16 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from craftd.core.errors import CraftError
-from craftd.core.github import actions_of
+from craftd.core.github import actions_of, names_of
 from craftd.core.task import Task
 from craftd.export.stamp import inputs_of
 
 MOST_INPUTS = 25
 # A fork's code gets no secrets. Whether the sender may start the task is for craftd to ask GitHub.
-NOT_A_FORK = (
-    "(!github.event.pull_request || github.event.pull_request.head.repo.full_name == github.repository) && "
-    "(!github.event.workflow_run || github.event.workflow_run.head_repository.full_name == github.repository)"
-)
+_OWN_PULL = "github.event.pull_request.head.repo.full_name == github.repository"
+_OWN_RUN = "github.event.workflow_run.head_repository.full_name == github.repository"
+_FAILED = "github.event.workflow_run.conclusion == 'failure'"
 # GitHub keeps one job of a group waiting and drops the rest, so only the same matter shares a group.
 _SUBJECTS = (
     "comment.id",
@@ -45,6 +44,17 @@ def triggers(task: Task, workflows: Sequence[str]) -> dict[str, Any]:
     if len(inputs) > MOST_INPUTS:
         raise CraftError(f"GitHub takes at most {MOST_INPUTS} inputs, and {task.name} has {len(inputs)}.")
     return found | {"workflow_dispatch": {"inputs": inputs} if inputs else {}}
+
+
+def condition(task: Task) -> str:
+    """What can be ruled out before a runner is paid for."""
+    named = [name for on in task.on if on.startswith("github:") for name in names_of(on)]
+    run = _OWN_RUN if "github:workflow_run.completed" in named else f"{_OWN_RUN} && {_FAILED}"
+    return " && ".join(
+        f"(!github.event.{subject} || {test})"
+        for subject, test in (("pull_request", _OWN_PULL), ("workflow_run", run))
+        if any(name.startswith(f"github:{subject}") for name in named)
+    )
 
 
 def matter(task: Task) -> str:

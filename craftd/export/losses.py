@@ -7,6 +7,7 @@ from craftd.core.task import Task
 from craftd.core.text import listed
 from craftd.core.window import Window
 from craftd.export.events import carries, matter
+from craftd.export.steps import LONGEST_RUN
 
 
 def lost_triggers(task: Task) -> list[str]:
@@ -31,7 +32,11 @@ def losses(
         (emitted, f"A repository_dispatch takes the place of `craftd emit` for {', '.join(emitted)}."),
         (github, "Nothing about a fork's pull request or workflow run starts it, whatever `trust` says."),
         (any("workflow_run" in on for on in github), "It follows only the workflows that exist today."),
-        (matter(task), "Runs for different events or dispatches may overlap."),
+        (matter(task), "Runs for different events or dispatches may overlap, and so pass `max_pending`."),
+        (
+            task.goal or task.timeout > LONGEST_RUN * 60,
+            f"A job is stopped after {LONGEST_RUN} minutes, and no later one goes on with its work.",
+        ),
         (task.hosts, "`hosts` does not apply to the runner."),
         (task.thread and not task.goal, "`thread` does not carry over: each run starts a new conversation."),
         ("last." in task.prompt, "`{{ last.* }}` is empty: a runner remembers no earlier run."),
@@ -44,6 +49,7 @@ def losses(
         (task.allow, f"`allow` names {', '.join(task.allow)}, which the runner must have."),
         (task.is_agent, "`daily_budget` does not carry over: only the task's `budget` bounds each run."),
         (task.is_agent, "A question takes its default at once. Your own hooks and agent settings stay here."),
+        (True, "Whoever can push any branch can read the secrets. In a public repository the log is public."),
         (True, "`craftd pause` and `notify` do not reach GitHub, which tells of failed jobs in its own way."),
     )
     yield from (text for applies, text in said if applies)

@@ -37,8 +37,8 @@ sudo sysctl --ignore -w kernel.apparmor_restrict_unprivileged_userns=0
 """,
 }
 UPLOAD = {
-    "uses": "actions/upload-artifact@v5",
-    "if": "failure() || cancelled()",
+    "uses": "actions/upload-artifact@v6",
+    "if": "always()",
     "with": {"name": KEPT, "path": "${{ runner.temp }}/" + KEPT, "if-no-files-found": "ignore"},
 }
 

@@ -67,7 +67,7 @@ def build(task: Task, stamp: Stamp, setting: Setting) -> Workflow:
         raise CraftError(message, "Name a secret of another name, with a token that can do less.")
     delivers, name = task.workspace == "worktree", name_of(task.name, stamp.folder)
     job = {
-        **({"if": events.NOT_A_FORK} if any(on.startswith("github:") for on in task.on) else {}),
+        **({"if": condition} if (condition := events.condition(task)) else {}),
         "runs-on": list(stamp.runs_on) if stamp.runs_on[1:] else stamp.runs_on[0],
         "permissions": {"contents": "write", "pull-requests": "write"} if delivers else _reading(task),
         "concurrency": {"group": name + events.matter(task), "cancel-in-progress": False},

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 import sys
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, closing
 
 from craftd import rpc
 from craftd.core.errors import CraftError
@@ -41,8 +41,10 @@ async def serve(usual: Paths, paths: Paths) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, stop)
     async with AsyncExitStack() as stack:
+        ledger = stack.enter_context(closing(folder.users_ledger(usual)))
         parts = assemble(stack, Engine.open(paths, folder.private(usual)))
-        session = Session(parts.engine, parts.dispatcher, usual)
+        parts.engine.ledger.runs.account = ledger  # one daily budget for the daemon and all standalone runs
+        session = Session(parts.engine, parts.dispatcher, usual, ledger)
         carry_on(stack, parts)
         await parts.server.listen(methods_of(session))
         sys.stdout.write(f"{rpc.READY} {paths.state.name}\n")

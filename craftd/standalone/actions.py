@@ -16,6 +16,7 @@ from craftd.core.run import Over, Trigger
 from craftd.core.task import Task
 from craftd.core.text import counted
 from craftd.engine.job import Engine
+from craftd.engine.review.patch import diff_between
 from craftd.engine.worktrees.trees import checkout_git
 from craftd.export.pushed import in_checkout
 from craftd.export.stamp import terms_of
@@ -25,6 +26,7 @@ from craftd.gateways.github.people import may_write
 from craftd.gateways.github.pulls.origin import login_settings
 from craftd.gateways.github.pulls.session import Session, session_for
 from craftd.gateways.github.remote import repository_of
+from craftd.store.output import Redactor
 from craftd.system.files import write_atomically
 from craftd.system.git import always_include
 
@@ -50,15 +52,22 @@ async def prepare(engine: Engine, repo: Repo, task: Task, asked: Trigger) -> tup
     return structs.replace(task, base=await _base(repo, task.base), deliver="pr"), trigger
 
 
-async def keep_undelivered(engine: Engine) -> None:
+async def keep_undelivered(engine: Engine) -> list[str]:
     """The clone ends with the job. An artifact may be public, so it gets patches, with no secret in them."""
     folder = Path(os.environ["RUNNER_TEMP"], KEPT)
+    # A patch marks each line of a secret, and git's binary form would carry one past the mask.
+    redactor = Redactor(part for it in engine.profile.secrets.values() for part in (it, *it.splitlines()))
     for change in engine.ledger.changes.list("waiting"):
-        options = ("--patch", "--binary", "--no-ext-diff", "--no-textconv")
-        patch = await checkout_git(change.repo)("diff-tree", "-r", *options, change.base, change.tip)
-        folder.mkdir(exist_ok=True)
-        safe = engine.profile.redactor().text(f"{patch}\n")
-        (folder / f"{change.id}.patch").write_bytes(os.fsencode(safe))
+        pull = engine.pulls.of(change.repo.path, change.branch)
+        if not (pull and pull.url and pull.pushed and pull.pushed.tip == change.tip):
+            patch = await diff_between(
+                checkout_git(change.repo), change.base, change.tip, "--patch", "--text"
+            )
+            folder.mkdir(exist_ok=True)
+            (folder / f"{change.id}.patch").write_bytes(redactor.whole(patch))
+    return [
+        f"Apply {it.name}, from the job's artifact `{KEPT}`, to have its work." for it in folder.glob("*")
+    ]
 
 
 def staleness(repo: Repo, task: Task) -> list[str]:
@@ -100,8 +109,10 @@ async def _is_from_a_fork(session: Session, repository: str, number: int | None)
 
 
 async def _base(repo: Repo, base: str) -> str:
-    """A runner's clone has only one branch of its own."""
+    """A runner's clone has only one branch of its own, and does not note that this is the default."""
     git = checkout_git(repo)
+    if branch := await git("branch", "--show-current"):
+        await git.ask("remote", "set-head", "origin", branch)
     only_on_origin = base and not await git.commit_of(base) and await git.commit_of(f"origin/{base}")
     return f"origin/{base}" if only_on_origin else base
 

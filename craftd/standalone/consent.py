@@ -1,6 +1,5 @@
-"""What the daemon's ledger has to say about a standalone run. It is only read."""
+"""What the daemon's ledger has to say about a standalone run."""
 
-import contextlib
 import os
 
 from craftd.core.errors import CraftError
@@ -12,12 +11,11 @@ from craftd.system.files import try_lock
 from craftd.system.paths import Paths
 
 
-def is_approved(usual: Paths, shelf: Shelf, listing: Listing) -> bool:
+def is_approved(ledger: Ledger, shelf: Shelf, listing: Listing) -> bool:
     """Whether the user has agreed to every file that the task uses. What craftd holds is refused."""
     # On a visit, all that a task uses is approved by hand only.
     used = {path: digest(shelf.versions[path].content) for path in listing.manual}
-    with _ledger(usual) as ledger:
-        rulings = {it[0]: ledger and ledger.approvals.get((listing.id.repo, *it)) for it in used.items()}
+    rulings = {it[0]: ledger.approvals.get((listing.id.repo, *it)) for it in used.items()}
     for path, ruling in rulings.items():
         if ruling and ruling.held:
             message = f"{listing.id.name} is held: .craft/{path} is not approved, as {ruling.held}."
@@ -25,24 +23,20 @@ def is_approved(usual: Paths, shelf: Shelf, listing: Listing) -> bool:
     return shelf.repo.place == "personal" or all(rulings.values())
 
 
-def keep_out_of_the_way(usual: Paths, listing: Listing, task: Task, *, sandboxed: bool) -> None:
+def keep_out_of_the_way(
+    usual: Paths, ledger: Ledger, listing: Listing, task: Task, *, sandboxed: bool
+) -> None:
     """Take the task's lock, for as long as this process lives."""
     name = listing.id.name
     if try_lock(usual.task_lock(*listing.id)) is None:
         raise CraftError(f"A standalone run of {name} is at work already.", "Wait for it to end.")
-    with _ledger(usual) as ledger:
-        added = ledger and ledger.repos.get(listing.id.repo)
-        runs = [it for it in ledger.runs.open() if it.task_id == listing.id] if ledger else []
+    added = ledger.repos.get(listing.id.repo)
+    runs = [it for it in ledger.runs.open() if it.task_id == listing.id]
     if added and task.is_agent and task.workspace == "project" and not sandboxed:
         message = f"The agent of {name} could edit .craft, and the daemon would take those edits for yours."
         raise CraftError(message, "Run it in the sandbox, or without --standalone.")
     if (busy := next((it for it in runs if it.stage != "claimed"), None)) and _daemon_runs(usual):
         raise CraftError(f"The daemon is running {name}.", f"Wait for it, or `craftd cancel {busy.id}`.")
-
-
-def _ledger(usual: Paths) -> contextlib.AbstractContextManager[Ledger | None]:
-    path = usual.state / "craftd.db"
-    return contextlib.closing(Ledger(path)) if path.exists() else contextlib.nullcontext()
 
 
 def _daemon_runs(usual: Paths) -> bool:

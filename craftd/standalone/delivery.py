@@ -23,5 +23,6 @@ async def deliver(engine: Engine, pull: Pull, is_stopped: Callable[[], bool]) ->
         except (CraftError, OSError) as error:
             if not (isinstance(error, GitHubError) and error.passing and pauses) or is_stopped():
                 why = engine.profile.redactor().text(str(error))
+                engine.pulls.fail(pull, CraftError(why), retry_at=None, tell=False)
                 return {"status": "failed", "error": f"No pull request was opened. {why}"}
         await asyncio.sleep(engine.profile.settings.retry_delay * pauses.pop(0))

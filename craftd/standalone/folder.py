@@ -1,14 +1,19 @@
 """A standalone run's own state folder. It lies inside the daemon's, which no sandbox can see."""
 
+import fcntl
+import itertools
 import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from craftd.store.ledger import Ledger
 from craftd.system.files import remove_if_empty, remove_tree, try_lock
 from craftd.system.paths import Paths
 
 WORTH_KEEPING = ("evidence", "scratch")  # a run's notes point to what is in these
+# Where a runner is installed, from a folder above its temp folder. GitHub's own lie beside the work.
+RUNNER_HOMES = (".", "actions-runner", "actions-runner/*", "actions-runner/*/*", "runners/*")
 
 
 def make(usual: Paths) -> Paths:
@@ -16,6 +21,13 @@ def make(usual: Paths) -> Paths:
     paths = Paths(usual.config, Path(tempfile.mkdtemp(prefix="run-", dir=usual.standalone)))
     try_lock(paths.lock)
     return paths
+
+
+def users_ledger(usual: Paths) -> Ledger:
+    """Runs that start together take turns, since the first may have to make it."""
+    with (usual.standalone / "ledger.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return Ledger(usual.state / "craftd.db")
 
 
 def private(usual: Paths) -> tuple[Path, ...]:
@@ -54,8 +66,9 @@ def _worktrees(state: Path) -> list[Path]:
 
 
 def _runners_own(env: Mapping[str, str]) -> list[Path]:
-    """A runner of GitHub Actions keeps its keys above its temp folder, and the job's own files in it."""
+    """A runner of GitHub Actions keeps its keys where it is installed, and the job's own files in temp."""
     if not (temp := env.get("RUNNER_TEMP")):
         return []
-    keys = (key for folder in Path(temp).parents for key in folder.glob(".credentials*"))
+    places = itertools.product(Path(temp).parents, RUNNER_HOMES)
+    keys = (key for folder, home in places for key in folder.glob(f"{home}/.credentials*"))
     return [*keys, *Path(temp).glob("_*"), *Path(temp).glob("git-credentials-*")]

@@ -19,13 +19,15 @@ from craftd.gateways.api.views import Json, run_view, usage_view
 from craftd.rpc.server import Peer
 from craftd.standalone import consent, folder
 from craftd.standalone.errand import STOPPED, Errand
+from craftd.store.ledger import Ledger
 from craftd.system.paths import Paths
 
 
 class Session:
-    def __init__(self, engine: Engine, dispatcher: Dispatcher, usual: Paths) -> None:
+    def __init__(self, engine: Engine, dispatcher: Dispatcher, usual: Paths, users_ledger: Ledger) -> None:
         self._engine = engine
         self._usual = usual
+        self._users_ledger = users_ledger
         self._runs = RunMethods(engine, dispatcher)
         self._listing: Listing | None = None
         self.errand = Errand(engine, dispatcher)
@@ -38,7 +40,7 @@ class Session:
         if listing.invalid or not listing.task:
             raise CraftError(f"{task} cannot run: {listing.invalid}")
         return {
-            "approved": consent.is_approved(self._usual, shelf, listing),
+            "approved": consent.is_approved(self._users_ledger, shelf, listing),
             "tasks": [task_preview(listing.task)],
             "otherFiles": [it for it in listing.manual if it != listing.file],
             "problems": [],
@@ -59,7 +61,7 @@ class Session:
             task, notes = listing.task, list[str]()
             trigger = Trigger("manual", inputs=inputs, force=force, no_sandbox=no_sandbox, budget=budget)
             sandboxed = engine.profile.settings.sandbox and not no_sandbox
-            consent.keep_out_of_the_way(self._usual, listing, task, sandboxed=sandboxed)
+            consent.keep_out_of_the_way(self._usual, self._users_ledger, listing, task, sandboxed=sandboxed)
             try:
                 if from_actions:
                     from craftd.standalone import actions
@@ -76,10 +78,9 @@ class Session:
             first = engine.claims.claim_own(*listing.id, trigger, structs.replace(task, window=None))
             last = await self.errand.see_through(first, lambda it: self._runs.logs(peer, it.id, follow=True))
             delivery = await self._deliver()
-            result = await self._result(first, last, notes) | delivery
-            if from_actions and result["status"] != "succeeded":
-                await actions.keep_undelivered(engine)
-            return result
+            if from_actions:
+                notes += await actions.keep_undelivered(engine)
+            return await self._result(first, last, notes) | delivery
 
     async def _deliver(self) -> Json:
         if not (pull := next(iter(self._engine.pulls.live.values()), None)):

@@ -25,6 +25,7 @@ class Runs:
         self._decode = database.decoder(Run)
         self._owed: dict[str, Usage] = {}
         self.saved = Signal[[Run]]()
+        self.account = database  # holds the spend. A standalone run's is the user's own ledger
 
     def new_id(self) -> str:
         while self.get(candidate := os.urandom(4).hex()):
@@ -94,29 +95,33 @@ class Runs:
                 run.goal or (run.duty and run.duty.payer),
                 *structs.astuple(usage),
             )
-            self._query("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
             run.usage += usage
             self.put(run)
+            self.account.query("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", *values)
 
     def spent_since(self, instant: float) -> Usage:
-        return _usage(*self._query(f"SELECT {_SUMS} FROM spend WHERE at >= ?", instant)[0])
+        return self._spent("at >= ?", instant)
 
     def spent_between(self, start: float, end: float) -> Usage:
-        return _usage(*self._query(f"SELECT {_SUMS} FROM spend WHERE at >= ? AND at < ?", start, end)[0])
+        return self._spent("at >= ? AND at < ?", start, end)
 
     def spend_by_task(self, since: float) -> list[tuple[TaskId, Usage]]:
         sql = f"SELECT repo, task, {_SUMS} FROM spend INDEXED BY spend_by_task WHERE at >= ? GROUP BY 1, 2"
-        return [(TaskId(repo, task), _usage(*sums)) for repo, task, *sums in self._query(sql, since)]
+        return [(TaskId(repo, task), _usage(*sums)) for repo, task, *sums in self.account.query(sql, since)]
 
     def spent_on(self, payer: str) -> Usage:
-        return _usage(*self._query(f"SELECT {_SUMS} FROM spend WHERE payer = ?", payer)[0])
+        return self._spent("payer = ?", payer)
 
     def spend_by_day(self, since: float) -> list[tuple[str, TaskId, Usage]]:
         day = "date(at, 'unixepoch', 'localtime')"
         sql = f"SELECT {day}, repo, task, {_SUMS} FROM spend WHERE at >= ? GROUP BY 1, 2, 3 ORDER BY 1"
         return [
-            (day, TaskId(repo, task), _usage(*sums)) for day, repo, task, *sums in self._query(sql, since)
+            (day, TaskId(repo, task), _usage(*sums))
+            for day, repo, task, *sums in self.account.query(sql, since)
         ]
+
+    def _spent(self, where: str, *values: object) -> Usage:
+        return _usage(*self.account.query(f"SELECT {_SUMS} FROM spend WHERE {where}", *values)[0])
 
     def _select(self, clause: str, *values: object) -> list[Run]:
         return [self._decode(body) for (body,) in self._query(f"SELECT body FROM runs {clause}", *values)]

@@ -16,17 +16,18 @@ import yaml
 
 from tests.support.basics import git, write
 
+KEYS = (".credentials", "actions-runner/cached/2.337.0/.credentials")  # self-hosted, and GitHub's own
+
 
 def do_job(hosted, file, event, payload, **secrets):
     github, home = hosted.github, Path(os.environ["HOME"])
     root = Path(tempfile.mkdtemp(dir=home))
     clone, temp = root / "_work" / "shop", root / "_work" / "_temp"
-    write(
-        root,
-        {".credentials": "the runner's key", "_work/_temp/_github_workflow/event.json": json.dumps(payload)},
-    )
+    write(root, dict.fromkeys(KEYS, "the runner's key"))
+    write(temp, {"_github_workflow/event.json": json.dumps(payload)})
     git(root, "clone", "-q", hosted.bare, clone)
     git(clone, "remote", "set-url", "origin", hosted.url)
+    git(clone, "remote", "set-head", "origin", "--delete")  # actions/checkout does not clone
     env = os.environ | {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "RUNNER_TEMP": str(temp),

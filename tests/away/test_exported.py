@@ -3,6 +3,7 @@
 import pytest
 
 import tests.support.github
+from craftd.store.output import HIDDEN
 from tests.away.runner import do_job
 from tests.support.basics import commit, git, make_repo, until
 from tests.support.daemon import task, task_files
@@ -48,7 +49,8 @@ def test_a_job_delivers_a_pull_request_that_reaches_the_inbox(craftd, github, pr
     github.connect(craftd)
     craftd.agent("""
         printf '%s\\n' "$prompt" "${#PAINT}" > note
-        { env; cat "$HOME"/*/.credentials "$HOME"/*/_work/_temp/craftd/secrets; git config -l; } > seen 2>&1
+        { env; git config -l; cd "$HOME"/tmp*; cat _work/_temp/craftd/secrets
+          find . -name .credentials -exec cat {} +; } > seen 2>&1; cd "$OLDPWD"
         sed -i /^PAINT=/d seen; echo Wrote it""")
     assert "Add the secret PAINT" in export(craftd)
     push(repo)
@@ -62,23 +64,25 @@ def test_a_job_delivers_a_pull_request_that_reaches_the_inbox(craftd, github, pr
     note, seen = (git(hosted.bare, "show", f"{opened['head']}:{name}") for name in ("note", "seen"))
     assert word in note and note.endswith("\n11") and not (job.clone / "hacked").exists()
     assert "CRAFT_RUN=" in seen and "runner's key" not in seen and "extraheader" not in seen.lower()
-    assert github.token not in seen + job.log
+    assert github.token not in seen + job.log and not (job.temp / "work").exists()
     until(lambda: any("/pull/1" in str(it) for it in craftd.inbox()))
 
     again = do_job(hosted, FILE, "schedule", {})
     assert not again.failed and "1 pull request still to review" in again.log
 
 
-def test_only_a_collaborator_starts_a_job_and_failed_work_is_kept(craftd, github, private):
+def test_only_a_collaborator_starts_a_job_and_undelivered_work_is_kept(craftd, github, private):
     files = task_files(
         {"job": task("Fix {{ event.title }}", on="[github:issues, github:issue_comment]", env="PAINT")}
     )
     craftd.repo = repo = make_repo(craftd.folder / "shop", files)
     hosted = github.host(repo)
     people = Activity(hosted)
-    craftd.agent('echo "$prompt $PAINT" > half; exit 1')
+    craftd.agent('echo "$prompt $PAINT" .github/*/* > half; printf "caf\\351\\0$PAINT" > blob')
     export(craftd)
+    git(repo, "checkout", "-q", "-b", "develop")
     push(repo)
+    git(hosted.bare, "symbolic-ref", "HEAD", "refs/heads/develop")
 
     stranger = do_job(hosted, FILE, *people.open_issue("stranger"))
     assert not stranger.failed and "stranger is not known as a collaborator" in stranger.log
@@ -86,11 +90,14 @@ def test_only_a_collaborator_starts_a_job_and_failed_work_is_kept(craftd, github
     fork = do_job(hosted, FILE, *people.comment("owner", 2))
     assert not fork.failed and "a fork's code" in fork.log
 
-    job = do_job(hosted, FILE, *people.open_issue("member", "the till"), PAINT="ultramarine")
-    assert job.failed and not github.asked("POST") and "Could not fetch" not in job.log
+    job = do_job(hosted, FILE, *people.open_issue("member", "the till"), PAINT="ultramarine\ncobalt")
+    assert job.failed and not github.asked("POST") and "No pull request was opened" in job.log
+    assert "artifact `work`" in job.log and "on its way" not in job.log and "Could not fetch" not in job.log
     [patch] = (job.temp / "work").iterdir()
     git(repo, "apply", patch)
-    assert "the till" in (repo / "half").read_text() and "ultramarine" not in patch.read_text()
+    assert "the till" in (repo / "half").read_text() and b"ultramarine" not in patch.read_bytes()
+    assert FILE in (repo / "half").read_text()  # it began from the default branch, and not from main
+    assert (repo / "blob").read_bytes() == b"caf\xe9\0" + HIDDEN + b"\n" + HIDDEN
 
 
 def test_a_task_fires_here_exactly_while_github_does_not_run_it(craftd, github):

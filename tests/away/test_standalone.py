@@ -31,27 +31,29 @@ def begin(craftd, name):
     )
 
 
-def test_a_fresh_clone_runs_one_task_after_consent_and_keeps_only_its_branch(craftd):
+def test_a_fresh_clone_takes_a_goal_to_its_end_after_consent_and_keeps_only_its_branch(craftd):
     fired = craftd.folder / "fired"
     repo = clone(
         craftd,
-        fix=task("Write {{ input.word }}", verify="grep -q blue colour"),
+        fix=task("Write {{ input.word }}", verify="grep -q blue colour", goal="true"),
         other=task(on="[startup, 'task:fix']", schedule="every 1s", run=f"touch {fired}"),
     )
     craftd.agent(f"""
         if [ ! -e asked ]; then touch asked; craftd tool ask Which --option red --option blue --default blue
-        else echo blue > colour; cat {craftd.home}/config.toml > seen; echo Painted; fi""")
+        elif [ ! -e colour ]; then echo "$prompt" | grep -om1 blue | sed 1q > colour
+            cat {craftd.home}/config.toml > seen
+        else craftd tool complete --evidence painted > /dev/null; echo Painted; fi""")
 
     refusal = craftd.cli("run", "fix", "--standalone", code=1)
     assert "grep -q blue colour" in refusal and "--yes" in refusal
     run = craftd.json("run", "fix", "--standalone", "--yes", "-i", "word=it")
 
     assert (run["status"], run["verification"], run["summary"]) == ("succeeded", "passed", "Painted")
-    assert run["notes"] == ["Nobody answered in time, so it took the default: Which"]
+    assert run["goal"]["turns"] == 2
     assert git(repo, "show", f"{run['branch']}:colour", f"{run['branch']}:seen") == "blue"
     assert len(git(repo, "worktree", "list").splitlines()) == 1 and not git(repo, "status", "--porcelain")
     assert not fired.exists()
-    assert sorted(it.name for it in craftd.home.iterdir()) == ["config.toml", "standalone"]
+    assert sorted(it.name for it in craftd.home.iterdir()) == ["config.toml", "craftd.db", "standalone"]
     assert not list(craftd.home.glob("standalone/run-*"))
 
 
@@ -79,7 +81,7 @@ def test_beside_a_daemon_it_keeps_to_its_consent_never_overlaps_and_loses_nothin
     assert not (repo / "ran").exists()
 
 
-def test_a_usage_limit_fails_the_run_and_keeps_its_work(craftd, model):
+def test_a_usage_limit_fails_the_run_which_keeps_its_work_and_counts_towards_the_day(craftd, model):
     repo = clone(craftd, job=task("Work"))
     craftd.use("api", model)
     model.script(runs("echo half > work"), refuses("limit", int(time.time()) + 7200))
@@ -89,21 +91,14 @@ def test_a_usage_limit_fails_the_run_and_keeps_its_work(craftd, model):
     assert run["status"] == "failed" and "usage limit" in run["error"]
     assert git(repo, "show", f"{run['branch']}:work") == "half"
 
+    craftd.configure(daily_budget=run["tokensUsed"])
+    again = craftd.json("run", "job", "--standalone", "--yes")
+    assert (again["status"], again["tokensUsed"]) == ("skipped", 0) and "today's budget" in again["reason"]
 
-def test_a_goal_takes_turns_until_it_is_done_and_does_not_wait_for_days(craftd):
-    repo = clone(
-        craftd,
-        count=task("Count", goal="true", verify="test $(wc -l < n) -ge 2"),
-        nap=task("Sleep on it", goal="true", verify="false"),
-    )
-    craftd.agent("""
-        echo one >> n
-        if [ $CRAFT_TASK = nap ]; then craftd tool wait --for 2d
-        elif [ $(wc -l < n) = 2 ]; then craftd tool complete --evidence counted; fi""")
 
-    done = craftd.json("run", "count", "--standalone", "--yes")
-    assert (done["status"], done["verification"], done["goal"]["turns"]) == ("succeeded", "passed", 2)
-    assert git(repo, "show", f"{done['branch']}:n") == "one\none"
+def test_a_goal_does_not_wait_for_days(craftd):
+    clone(craftd, nap=task("Sleep on it", goal="true", verify="false"))
+    craftd.agent("echo one > n; craftd tool wait --for 2d")
 
     said = craftd.cli("run", "nap", "--standalone", "--yes", code=1)
     assert "longer than the task's timeout of 30m" in said and "The change is on craft/nap/" in said

@@ -113,6 +113,7 @@ def test_actionlint_passes_every_kind_of_workflow(shop):
     jobs = {name: yaml.safe_load((shop / it["file"]).read_text())["jobs"]["run"] for name, it in made.items()}
     assert not any("${{" in step.get("run", "") for job in jobs.values() for step in job["steps"])
     assert jobs["it's $(odd)"]["permissions"] == {"contents": "read"}
+    assert "conclusion == 'failure'" in jobs["triage"]["if"] and "if" not in jobs["asked"]
     assert made["nightly"]["schedule"] == [{"cron": "30 2 * * 1-5", "timezone": "Europe/Berlin"}]
     notes = " ".join(made["triage"]["notes"])
     assert all(word in notes for word in ("`watch`, `on: wake`", "`thread`", "daily_budget", "fork"))

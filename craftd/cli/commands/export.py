@@ -14,6 +14,7 @@ from craftd.config.folder import read_file, read_files
 from craftd.config.tasks import Loaded, load
 from craftd.config.user import load_settings
 from craftd.core.errors import CraftError
+from craftd.core.github import ALLOW_PULLS
 from craftd.core.settings import BUILT_IN, Agent, Settings
 from craftd.core.task import Task
 from craftd.export import source as sources
@@ -177,7 +178,7 @@ def _report(workflow: Workflow, stamp: stamps.Stamp, file: str, *, delivers: boo
             for agent, names in workflow.logins.items()
         ),
         *(f"Add the secret {name} to the repository." for name in workflow.secrets),
-        *(["Let Actions create pull requests, under Settings > Actions > General."] if delivers else []),
+        *([f"{ALLOW_PULLS} It is off by default."] if delivers else []),
         f"Push the workflow and .craft to the default branch. From then on {stamp.task} stops firing here.",
     ]
     output.say("\nNext:", bold=True)

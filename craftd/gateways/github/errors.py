@@ -6,6 +6,7 @@ import httpx
 import msgspec
 
 from craftd.core.errors import CraftError
+from craftd.core.github import ALLOW_PULLS
 from craftd.core.text import head, plain
 
 SECONDARY_WAIT = 60.0  # the least that GitHub asks for when it names no time
@@ -74,5 +75,7 @@ def refusal(response: httpx.Response, secret: str) -> GitHubError:
         403: f"The token in {secret} needs the permission {needed}." if needed else "",
         404: f"Check that it exists, and that the token in {secret} may see it.",
     }.get(status, "")
+    if "Actions is not permitted to create" in said(response):  # no permission of the token's would help
+        remedy = ALLOW_PULLS
     message = f"GitHub answered {status} to {request.method} {request.url.path}: {said(response)}."
     return GitHubError(message, remedy, status=status)
