@@ -83,9 +83,10 @@ def run(task: Task, folder: str) -> Step:
         "# What the agent prints is no command to the runner.",
         """echo "::stop-commands::$(od -An -N16 -tx1 /dev/urandom | tr -d ' \\n')\"""",
         "# With exec, a cancelled job's signal reaches craftd, which saves the work.",
-        f"exec craftd run --standalone --github-actions --yes -- {shlex.quote(task.name)}",
+        'exec craftd run --standalone --github-actions --yes -- "$CRAFT_EXPORTED"',
     ]
-    step = {"name": "Run the task", "timeout-minutes": LONGEST_RUN, "run": _script(lines)}
+    env = {"CRAFT_EXPORTED": task.name}
+    step = {"name": "Run the task", "timeout-minutes": LONGEST_RUN, "env": env, "run": _script(lines)}
     return step | ({"working-directory": folder} if folder != "." else {})
 
 

@@ -1,11 +1,10 @@
 """What the daemon's ledger has to say about a standalone run."""
 
-import os
-
 from craftd.core.errors import CraftError
 from craftd.core.task import Task
 from craftd.engine.tasks.consent import digest
 from craftd.engine.tasks.shelf import Listing, Shelf
+from craftd.standalone.folder import is_in_use
 from craftd.store.ledger import Ledger
 from craftd.system.files import try_lock
 from craftd.system.paths import Paths
@@ -35,11 +34,5 @@ def keep_out_of_the_way(
     if added and task.is_agent and task.workspace == "project" and not sandboxed:
         message = f"The agent of {name} could edit .craft, and the daemon would take those edits for yours."
         raise CraftError(message, "Run it in the sandbox, or without --standalone.")
-    if (busy := next((it for it in runs if it.stage != "claimed"), None)) and _daemon_runs(usual):
+    if (busy := next((it for it in runs if it.stage != "claimed"), None)) and is_in_use(usual):
         raise CraftError(f"The daemon is running {name}.", f"Wait for it, or `craftd cancel {busy.id}`.")
-
-
-def _daemon_runs(usual: Paths) -> bool:
-    if (lock := try_lock(usual.lock)) is not None:
-        os.close(lock)
-    return lock is None

@@ -3,10 +3,12 @@
 import fcntl
 import itertools
 import os
+import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from craftd.store import damage
 from craftd.store.ledger import Ledger
 from craftd.system.files import remove_if_empty, remove_tree, try_lock
 from craftd.system.paths import Paths
@@ -27,7 +29,17 @@ def users_ledger(usual: Paths) -> Ledger:
     """Runs that start together take turns, since the first may have to make it."""
     with (usual.standalone / "ledger.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        return Ledger(usual.state / "craftd.db")
+        path = usual.state / "craftd.db"
+        if not is_in_use(usual) and (lost := damage.inspect(path)):  # a daemon has looked already
+            sys.stderr.write(f"{lost}\n")
+        return Ledger(path)
+
+
+def is_in_use(paths: Paths) -> bool:
+    """Whether a daemon or a standalone run has this state folder."""
+    if (lock := try_lock(paths.lock)) is not None:
+        os.close(lock)
+    return lock is None
 
 
 def private(usual: Paths) -> tuple[Path, ...]:
@@ -53,12 +65,8 @@ def clear(state: Path) -> None:
 
 def abandoned(usual: Paths) -> list[Path]:
     """The worktrees of standalone runs that were killed, or that could not commit their work."""
-    found = []
-    for state in sorted(usual.standalone.glob("run-*")):
-        if (trees := _worktrees(state)) and (lock := try_lock(Paths.under(state).lock)) is not None:
-            os.close(lock)
-            found += trees
-    return found
+    states = sorted(usual.standalone.glob("run-*"))
+    return [tree for it in states for tree in _worktrees(it) if not is_in_use(Paths.under(it))]
 
 
 def _worktrees(state: Path) -> list[Path]:

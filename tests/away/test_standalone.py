@@ -53,7 +53,7 @@ def test_a_fresh_clone_takes_a_goal_to_its_end_after_consent_and_keeps_only_its_
     assert git(repo, "show", f"{run['branch']}:colour", f"{run['branch']}:seen") == "blue"
     assert len(git(repo, "worktree", "list").splitlines()) == 1 and not git(repo, "status", "--porcelain")
     assert not fired.exists()
-    assert sorted(it.name for it in craftd.home.iterdir()) == ["config.toml", "craftd.db", "standalone"]
+    assert {it.stem for it in craftd.home.iterdir()} == {"config", "craftd", "standalone"}
     assert not list(craftd.home.glob("standalone/run-*"))
 
 
@@ -96,9 +96,11 @@ def test_a_usage_limit_fails_the_run_which_keeps_its_work_and_counts_towards_the
     assert (again["status"], again["tokensUsed"]) == ("skipped", 0) and "today's budget" in again["reason"]
 
 
-def test_a_goal_does_not_wait_for_days(craftd):
+def test_a_goal_does_not_wait_for_days_and_damage_to_the_ledger_is_told(craftd):
     clone(craftd, nap=task("Sleep on it", goal="true", verify="false"))
     craftd.agent("echo one > n; craftd tool wait --for 2d")
+    (craftd.home / "craftd.db-wal").write_text("left by a ledger that was moved aside")
 
     said = craftd.cli("run", "nap", "--standalone", "--yes", code=1)
+    assert "craftd.db was gone" in said
     assert "longer than the task's timeout of 30m" in said and "The change is on craft/nap/" in said
