@@ -63,6 +63,12 @@ class Client:
             pass
         raise CraftError("The daemon stopped before it answered.", "`craftd start` brings it back.")
 
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def close(self) -> None:
         self._lines.close()
         self._socket.close()

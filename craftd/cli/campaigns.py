@@ -1,7 +1,10 @@
 """Campaigns, for people."""
 
+import sys
+from collections.abc import Callable, Iterator
+
 from craftd.cli import output
-from craftd.cli.parts import Json
+from craftd.cli.parts import Json, daemon, watch
 from craftd.cli.pulls import describe_pull
 from craftd.cli.runs import VERDICTS, spend
 from craftd.core.text import first_line
@@ -26,7 +29,9 @@ def counts(campaign: Json) -> str:
     return f"{campaign['counts'].get('done', 0)} of {len(campaign['steps'])} done{''.join(others)}"
 
 
-def describe(campaign: Json) -> None:
+def show_campaign(campaign: Json) -> None:
+    if output.printed_json(campaign):
+        return
     attempts = campaign["verificationAttempts"]
     output.say(campaign["title"], bold=True)
     output.fields(
@@ -51,24 +56,64 @@ def describe(campaign: Json) -> None:
     )
     if campaign["steps"]:
         output.say()
-        output.table(("graph", "step", "status", "run", "needs", "about"), _rows(campaign["steps"]))
+        output.table(("graph", "step", "status", "run", "needs", "about"), list(_rows(campaign["steps"])))
     if campaign["proposal"]:
         output.say(f"\nA new plan is proposed:\n\n{campaign['proposal']}")
     if campaign["commands"] and (campaign["status"] == "planned" or campaign["proposal"]):
         output.say("\nIt would run these, in the sandbox:")
         output.fields([(f"  {name}", command.strip()) for name, command in campaign["commands"]])
-    stuck = campaign["status"] == "paused" and not campaign["base"]
-    if verbs := NEXT.get(
-        "proposed" if campaign["proposal"] else "unplanned" if stuck else campaign["status"]
-    ):
+    if verbs := NEXT.get(_phase(campaign)):
         output.hint(f"\nNext: craftd campaign {verbs} {campaign['id']}")
 
 
-def _rows(steps: list[Json]) -> list[tuple[str, ...]]:
+def tell_merge(it: Json) -> None:
+    if (pull := it["pull"]) and pull["state"] == "merged":
+        what, onto, then = f" pull request #{pull['number']}", pull["target"], "`git pull` brings it here."
+    else:
+        what, onto, then = "", "your HEAD", "`craftd undo` takes it back."
+    again = f", after verifying it on {onto}" if it["verifiedAgain"] else ""
+    output.answer(it, f"Merged{what} as {it['commit'][:10]}{again}. {then}")
+
+
+def planned(id: str) -> Json:
+    return _until(id, lambda it: it["status"] != "planning")
+
+
+def stay_with(id: str) -> None:
+    """Follow a campaign until it needs the user, and exit 1 unless it is ready to merge."""
+    campaign = _until(
+        id, lambda it: it["status"] not in ("planning", "running", "verifying") and not it["runs"]
+    )
+    show_campaign(campaign)
+    if campaign["status"] not in ("review", "merged") or campaign["verification"] not in ("passed", None):
+        sys.exit(1)
+
+
+def _until(id: str, is_over: Callable[[Json], bool]) -> Json:
+    return watch(
+        lambda: daemon().call("campaign.show", id=id),
+        is_over,
+        lambda it: f"{it['id']} is {it['status']}: {counts(it)}",
+    )
+
+
+def _phase(campaign: Json) -> str:
+    if campaign["proposal"]:
+        return "proposed"
+    return "unplanned" if campaign["status"] == "paused" and not campaign["base"] else str(campaign["status"])
+
+
+def _rows(steps: list[Json]) -> Iterator[tuple[str, ...]]:
+    for step, drawing in zip(steps, _graph(steps), strict=True):
+        status = "done, unchecked" if step["unchecked"] else step["status"]
+        about = first_line(step["error"] or step["summary"] or step["prompt"])
+        yield drawing, step["id"], status, step["run"], ", ".join(step["needs"]), about
+
+
+def _graph(steps: list[Json]) -> Iterator[str]:
     """A line runs down from each step to the last that needs it, as in `git log --graph`."""
     last = {need: row for row, step in enumerate(steps) for need in step["needs"]}
     lanes: list[str | None] = []
-    rows: list[tuple[str, ...]] = []
     for row, step in enumerate(steps):
         joins = [lanes.index(need) for need in step["needs"]]
         ending = [lane for lane in joins if last[lanes[lane]] == row]
@@ -79,18 +124,7 @@ def _rows(steps: list[Json]) -> list[tuple[str, ...]]:
         cells[own] = MARKS[step["status"]] + cells[own][1]
         lanes = [None if lane in ending else name for lane, name in enumerate(lanes)]
         lanes[own] = step["id"] if step["id"] in last else None
-        about = first_line(step["error"] or step["summary"] or step["prompt"])
-        rows.append(
-            (
-                "".join(cells).rstrip(),
-                step["id"],
-                "done, unchecked" if step["unchecked"] else step["status"],
-                step["run"],
-                ", ".join(step["needs"]),
-                about,
-            )
-        )
-    return rows
+        yield "".join(cells).rstrip()
 
 
 def _cell(lane: int, name: str | None, own: int, joins: list[int], ending: list[int]) -> str:

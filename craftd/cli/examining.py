@@ -1,7 +1,6 @@
 """Gather `doctor`'s findings: the daemon's own where there is one, and those about the daemon itself."""
 
 import asyncio
-import contextlib
 import sys
 
 import msgspec
@@ -54,7 +53,7 @@ def _offer(check: Check, *, yes: bool) -> dict[str, str]:
 
 def _ask_the_daemon(paths: Paths) -> tuple[Check, int, list[Check]]:
     try:
-        with contextlib.closing(Client(paths.socket, PATIENCE)) as client:
+        with Client(paths.socket, PATIENCE) as client:
             status = client.call("daemon.status")
             if client.outdated:
                 raise CraftError(

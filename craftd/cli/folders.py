@@ -8,6 +8,8 @@ from craftd.cli.terminal import write
 from craftd.core.errors import CraftError
 from craftd.system.paths import Paths
 
+PLACES = {"project": "your checkout", "none": "a scratch folder", "worktree": "a worktree"}
+
 
 def repo_root(start: Path) -> Path:
     """The nearest folder with a `.craft` or a `.git`, or else where we are."""
@@ -35,3 +37,26 @@ def print_problems(problems: list[Json], prefix: str = "") -> None:
     for it in problems:
         place = f"{prefix}{it['file']}:{it['line']}: "
         write(place, output.coloured(it["severity"]), f": {it['message']}", err=output.wants_json())
+
+
+def show_preview(preview: Json) -> None:
+    for task in preview["tasks"]:
+        output.say(task["name"] + (f": {task['title']}" if task["title"] != task["name"] else ""), bold=True)
+        unconfined = ("context",) if task["prompt"] else task["commands"]
+        output.fields(
+            [
+                ("  starts", "; ".join(task["triggers"]) or "By hand"),
+                ("  works in", PLACES[task["workspace"]]),
+                *(
+                    (f"  {key}", text.strip() + ("   (not sandboxed)" if key in unconfined else ""))
+                    for key, text in task["commands"].items()
+                ),
+                ("  env", ", ".join(task["env"])),
+                ("  allow", ", ".join(task["allow"])),
+                ("  prompt", task["prompt"].strip()),
+            ]
+        )
+        output.say()
+    if preview["otherFiles"]:
+        output.say(f"Also in .craft: {', '.join(preview['otherFiles'])}")
+    print_problems(preview["problems"], ".craft/")

@@ -4,6 +4,7 @@ import sys
 
 from craftd.cli import output
 from craftd.cli.parts import Json, daemon, here, watch
+from craftd.core.statuses import GOING
 from craftd.core.text import counted, first_line
 from craftd.core.units import format_duration, format_tokens
 
@@ -27,23 +28,18 @@ def doing(goal: Json) -> str:
 
 
 def goal_table(goals: list[Json]) -> None:
-    rows = [
-        (
-            name_of(it),
-            it["repo"],
-            it["status"],
-            doing(it),
-            str(it["turns"]),
-            _used(it),
-            it["verification"],
-            it["objective"],
-        )
-        for it in goals
-    ]
-    output.table(("thread", "repo", "status", "now", "turns", "tokens", "verify", "objective"), rows)
+    headings = ("thread", "repo", "status", "now", "turns", "tokens", "verify", "objective")
+    output.listing(goals, headings, _row, "No goals yet. Set one with `craftd goal set`.")
 
 
-def describe(goal: Json) -> None:
+def _row(it: Json) -> tuple[str, ...]:
+    standing = it["status"], doing(it), str(it["turns"]), _used(it), it["verification"]
+    return name_of(it), it["repo"], *standing, it["objective"]
+
+
+def show_goal(goal: Json) -> None:
+    if output.printed_json(goal):
+        return
     loop = goal["loop"]
     pace = loop and (f"every {format_duration(loop['seconds'])}" if loop["seconds"] else "at its own pace")
     turns = f"{goal['turns']} of {goal['maxTurns']}" if goal["maxTurns"] else goal["turns"]
@@ -81,16 +77,11 @@ def describe(goal: Json) -> None:
         output.hint(f"\nNext: craftd diff|apply|discard {goal['change']}")
 
 
-def show_goal(goal: Json) -> None:
-    if not output.printed_json(goal):
-        describe(goal)
-
-
 def stay_with(thread: str) -> None:
     """Follow a goal until it stops, and exit 1 unless what its branch holds was checked to be done."""
     goal = watch(
         lambda: daemon().call("goal.show", thread=thread, cwd=here()),
-        lambda it: it["status"] not in ("active", "waiting", "usageLimited") and not it["run"],
+        lambda it: it["status"] not in GOING and not it["run"],
         lambda it: f"{counted(it['turns'], 'turn')} taken; {it['reason'] or it['status']}",
     )
     show_goal(goal)

@@ -50,7 +50,7 @@ def describe(service: Service) -> Json:
 
 
 def _is_current(service: Service, pid: int | None) -> bool:
-    with contextlib.suppress(NotRunning), contextlib.closing(Client(service.paths.socket)) as client:
+    with contextlib.suppress(NotRunning), Client(service.paths.socket) as client:
         return client.call("daemon.status")["pid"] == pid and not client.outdated
     return False
 

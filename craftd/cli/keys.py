@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from craftd.agents.claude.login import TOKEN
 from craftd.cli import output
-from craftd.cli.demo.asking import agrees, ask_unseen
+from craftd.cli.asking import agrees, ask_unseen
 
 KEYCHAIN = "On a Mac, Claude Code keeps its login in the Keychain, which the sandbox hides."
 SETTINGS = ("_URL", "_PROJECT", "_LOCATION")  # of a provider's variables, those that are no key by themselves

@@ -24,9 +24,8 @@ REPEATED = ("protect", "env", "allow", "mcp")
 def task_options(function: Callable[..., None]) -> Callable[..., None]:
     """The command takes them as `**keys`."""
     for name in reversed((*SINGLE, *REPEATED)):
-        function = click.option(f"--{name}", multiple=name in REPEATED, help=f"As `{name}` in a task.")(
-            function
-        )
+        option = click.option(f"--{name}", multiple=name in REPEATED, help=f"As `{name}` in a task.")
+        function = option(function)
     return function
 
 

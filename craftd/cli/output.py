@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -16,23 +16,14 @@ from craftd.core.errors import CraftError
 from craftd.core.text import visible
 
 COLOURS = {
-    **dict.fromkeys(("succeeded", "passed", "ready", "change", "applied", "complete"), "green"),
-    **dict.fromkeys(("failed", "invalid", "failure", "error"), "red"),
-    **dict.fromkeys(
-        (
-            "missed",
-            "interrupted",
-            "testsChanged",
-            "held",
-            "paused",
-            "blocked",
-            "budgetLimited",
-            "alert",
-            "warning",
-        ),
-        "yellow",
-    ),
-    **dict.fromkeys(("running", "waiting", "queued", "result", "active", "question"), "cyan"),
+    word: colour
+    for colour, words in {
+        "green": "succeeded passed ready change applied complete",
+        "red": "failed invalid failure error",
+        "yellow": "missed interrupted testsChanged held paused blocked budgetLimited alert warning",
+        "cyan": "running waiting queued result active question",
+    }.items()
+    for word in words.split()
 }
 
 
@@ -86,10 +77,9 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str | None]]) -> None
 
     def line(row: Sequence[str]) -> Iterator[Span]:
         *first, last = (row[index] for index in used)
+        fitted = last if len(last) <= room else last[: room - 1] + "…"
         gap = ""
-        for cell, width in zip(
-            [*first, last[: room - 1] + "…" if last[room:] else last], [*widths, 0], strict=True
-        ):
+        for cell, width in zip([*first, fitted], [*widths, 0], strict=True):
             if cell:
                 yield from (gap, coloured(cell))
                 gap = ""
@@ -98,6 +88,16 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str | None]]) -> None
 
     heading = "".join(map(str, line([it.upper() for it in headings])))
     write((heading.rstrip(), {"dim": True}), "\n", *(span for row in cells for span in line(row)), end="")
+
+
+def listing(
+    items: list[Any], headings: Sequence[str], row: Callable[[Any], Sequence[str | None]], nothing: str
+) -> None:
+    """A table with a row for each item, or the words for there being none."""
+    if not items:
+        answer(items, nothing)
+    elif not printed_json(items):
+        table(headings, [row(item) for item in items])
 
 
 def diff(text: str) -> None:

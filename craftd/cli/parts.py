@@ -38,6 +38,7 @@ def command(
 
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+detach_option = click.option("--detach", "-d", is_flag=True, help="Return at once.")
 
 
 @cache
@@ -83,11 +84,8 @@ def confirm(question: str, *, yes: bool) -> None:
 def _completer(method: str, field: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
     def complete(_context: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
         try:
-            return [
-                visible(item[field])
-                for item in daemon().call(method)
-                if (item[field] or "").startswith(typed) and item[field]
-            ]
+            names = (item[field] for item in daemon().call(method))
+            return [visible(name) for name in names if name and name.startswith(typed)]
         except CraftError:
             return []
 
@@ -118,7 +116,8 @@ def watch(
         nonlocal latest, told
         if is_over(latest := fetch()):
             raise _Over
-        if told != (told := progress(latest)):
+        if (news := progress(latest)) != told:
+            told = news
             write((told, {"dim": True}), err=True)
 
     with contextlib.suppress(_Over):

@@ -15,7 +15,7 @@ from craftd.cli.pulls import pull_in_words
 from craftd.cli.terminal import write
 from craftd.core.errors import CraftError
 from craftd.core.text import counted, first_line, plain
-from craftd.core.units import format_duration, format_tokens, parse_tokens
+from craftd.core.units import format_cost, format_duration, format_tokens, parse_tokens
 
 VERDICTS = {
     "passed": "verified",
@@ -42,7 +42,7 @@ def gist(run: Json) -> str:
 
 def spend(usage: Json) -> str:
     cached = f" (and {format_tokens(usage['cacheRead'])} read from cache)" if usage["cacheRead"] else ""
-    cost = f", ${usage['costUsd']:.2f}" if usage["costUsd"] else ""
+    cost = f", {format_cost(usage['costUsd'])}" if usage["costUsd"] else ""
     return f"{format_tokens(usage['tokens'])} tokens{cached}{cost}"
 
 

@@ -4,11 +4,10 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 
 from craftd import rpc
-from craftd.cli.commands.add import show_preview
-from craftd.cli.folders import task_home
+from craftd.cli.folders import show_preview, task_home
 from craftd.cli.parts import Json, confirm, refuse_agents
 from craftd.cli.runs import conclude, progress
 from craftd.client import Client
@@ -44,7 +43,7 @@ def _started() -> Iterator[tuple["subprocess.Popen[str]", Client]]:
         ready, _, folder = process.stdout.readline().strip().rpartition(" ")
         if ready != rpc.READY:
             sys.exit(1)  # it has said why
-        with closing(Client(Paths.under(Paths.find().standalone / folder).socket)) as client:
+        with Client(Paths.under(Paths.find().standalone / folder).socket) as client:
             yield process, client
 
 

@@ -16,12 +16,6 @@ def stop_daemon(service: Service) -> None:
     _ask(service)  # one started by hand is not the service manager's to stop
 
 
-def running_pid(service: Service) -> int | None:
-    with contextlib.suppress(NotRunning), contextlib.closing(Client(service.paths.socket)) as client:
-        return int(client.call("daemon.status")["pid"])
-    return None
-
-
 def listens(service: Service) -> bool:
     """Asks nothing, so a daemon that is stuck cannot hold this up."""
     with contextlib.suppress(NotRunning):
@@ -31,6 +25,6 @@ def listens(service: Service) -> bool:
 
 
 def _ask(service: Service) -> None:
-    with contextlib.suppress(NotRunning), contextlib.closing(Client(service.paths.socket)) as client:
+    with contextlib.suppress(NotRunning), Client(service.paths.socket) as client:
         client.call("daemon.stop", caller=caller())
         wait_until_stopped(service.paths)

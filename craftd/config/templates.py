@@ -1,9 +1,14 @@
-"""The task files that craftd ships."""
+"""The templates that craftd ships or a repo keeps, and new tasks made from them."""
 
 import json
 from pathlib import Path
+from typing import NamedTuple
+
+from craftd.config.writing import file_name, write_new
+from craftd.core.errors import CraftError
 
 _FOLDER = Path(__file__).with_name("builtin")
+_OWN = Path("automations", "templates")
 
 _STARTER = """\
 ---
@@ -29,9 +34,35 @@ Read this project and suggest the three most useful improvements. Change nothing
 """
 
 
-def builtin() -> dict[str, str]:
-    """Each template's text, by name."""
-    return {path.stem: path.read_text(encoding="utf-8") for path in sorted(_FOLDER.glob("*.md"))}
+class Template(NamedTuple):
+    source: str
+    path: Path
+
+
+def templates(craft: Path) -> dict[str, Template]:
+    """A `.craft` folder's own come over built-in ones of the same name."""
+    places = (("built in", _FOLDER), ("repo", craft / _OWN))
+    return {
+        path.stem: Template(source, path) for source, folder in places for path in sorted(folder.glob("*.md"))
+    }
+
+
+def new_task(folder: Path, name: str, template: str, known: dict[str, Template]) -> Path:
+    """In a `.craft` folder or the personal one. With no template, it is the starter."""
+    if template and template not in known:
+        raise CraftError(f"There is no template {template}.", f"Choose from {', '.join(known)}.")
+    path = folder / "tasks" / file_name(name or template)
+    if (twin := folder / "automations" / f"{path.stem}.toml").exists():
+        raise CraftError(f"{twin} has that name already.", "Choose another.")
+    write_new(path, known[template].path.read_text("utf-8-sig") if template else starter(path.stem))
+    return path
+
+
+def save_as_template(task: Path, craft: Path, name: str) -> Path:
+    if task.suffix != ".md":
+        raise CraftError("Only a markdown task can become a template.")
+    write_new(target := craft / _OWN / file_name(name or task.stem), task.read_text("utf-8-sig"))
+    return target
 
 
 def starter(name: str) -> str:

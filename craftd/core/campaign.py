@@ -130,10 +130,10 @@ class Campaign(Struct, kw_only=True, omit_defaults=True):
         )
         if done and not failed and not blocked:
             return ""
-        causes = [failed and f"{listed(failed)} failed", cancelled and f"you cancelled {listed(cancelled)}"]
+        causes = [f"{listed(failed)} failed"] if failed else []
+        causes += [f"you cancelled {listed(cancelled)}"] if cancelled else []
         also = f", which blocks {listed(blocked)}" if blocked else ""
-        told = " and ".join(cause for cause in causes if isinstance(cause, str))
-        return f"{told}{also}; {len(done)} of {len(statuses)} steps are done"
+        return f"{' and '.join(causes)}{also}; {len(done)} of {len(statuses)} steps are done"
 
 
 def after_step(campaign: Campaign, name: str, run: Run, *, out_of_budget: bool) -> None:
@@ -151,26 +151,33 @@ def after_step(campaign: Campaign, name: str, run: Run, *, out_of_budget: bool) 
 
 def after_chore(campaign: Campaign, chore: Chore, run: Run) -> None:
     if campaign.chores[:1] != [chore] or run.status == "interrupted":
-        return None  # it is no longer wanted, or will be run again
+        return  # it is no longer wanted, or will be run again
     if trouble := _trouble(chore, run):
-        return campaign.pause(f"its {chore} could not run: {trouble}")
+        campaign.pause(f"its {chore} could not run: {trouble}")
+        return
     campaign.chores.pop(0)
-    verdict = verdict_in(run.summary or "") if chore == "review" else None
+    _take_findings(campaign, chore, run)
+    if not campaign.chores and chore not in ("baseline", "before"):
+        _conclude(campaign)
+
+
+def _take_findings(campaign: Campaign, chore: Chore, run: Run) -> None:
     if chore in ("baseline", "verify"):
         outcome = run.verification or "there is no check"
         campaign.report.append(f"{chore.title()}: {outcome}\n\n{tail(run.verify_output, 3000)}".strip())
     if chore == "review":
         campaign.report.append(f"Review: {run.summary}")
-        campaign.findings += [f"A reviewer found: {verdict[1]}"] if verdict and not verdict[0] else []
+        match verdict_in(run.summary or ""):
+            case False, reason:
+                campaign.findings.append(f"A reviewer found: {reason}")
     elif chore == "verify":
         campaign.verification, campaign.verified = run.verification, run.verified
-        campaign.findings += [run.error or ""] if run.verification == "failed" else []
+        if run.verification == "failed":
+            campaign.findings.append(run.error or "")
     elif chore in ("before", "after") and run.status == "failed":
         campaign.report.append(f"Evidence {chore}: {run.error}")
-        campaign.findings += [f"The evidence command failed. {run.error}"] if chore == "after" else []
-    if not campaign.chores and chore not in ("baseline", "before"):
-        _conclude(campaign)
-    return None
+        if chore == "after":
+            campaign.findings.append(f"The evidence command failed. {run.error}")
 
 
 def _trouble(chore: Chore, run: Run) -> str:
@@ -188,11 +195,9 @@ def _conclude(campaign: Campaign) -> None:
     assert campaign.plan
     findings, paused = "\n\n".join(campaign.findings), campaign.status == "paused"
     if findings and not campaign.repaired:
-        name = next(
-            it
-            for it in (REPAIR + "-" * n for n in range(len(campaign.steps) + 1))
-            if it not in campaign.steps
-        )
+        name = REPAIR
+        while name in campaign.steps:
+            name += "-"
         repair = Step(id=name, prompt=campaign_prompt.repair(findings))
         campaign.adopt(structs.replace(campaign.plan, steps=(*campaign.plan.steps, repair)))
         campaign.repaired, campaign.verification = True, "failed"

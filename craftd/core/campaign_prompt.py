@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from craftd.core.prompt import CONTEXT_LIMIT, VERDICT, data
-from craftd.core.text import head
+from craftd.core.text import head, paragraphs
 
 FORMAT = """\
 ```toml
@@ -28,15 +28,14 @@ _SHARED = (
 
 
 def planning(spec: str, attachments: Sequence[str]) -> str:
-    parts = [
+    return paragraphs(
         "Read this repo, then plan the spec below as steps for coding agents. Steps that do not need "
         "each other run at once in separate worktrees, so give them different files. "
         "Change nothing yourself.",
         f"Reply with the plan in this form:\n{FORMAT}",
         f"The spec:\n\n{spec}",
         attachments and f"Look at the files that came with it: {', '.join(attachments)}",
-    ]
-    return "\n\n".join(part for part in parts if isinstance(part, str))
+    )
 
 
 def invalid_plan(problem: str) -> str:
@@ -56,15 +55,14 @@ def chatting(message: str, spec: str, plan: str, state: str) -> str:
 
 
 def step(prompt: str, spec: str, attachments: Sequence[str], parents: Mapping[str, str]) -> str:
-    parts = [
+    return paragraphs(
         f"Do this one step of a larger piece of work, and no other:\n\n{prompt}",
         spec and f"The spec of the whole:\n\n{spec}",
         f"Files that came with it: {', '.join(attachments)}" if attachments else "",
         *(data(f"step {name}", head(summary, 2000)) for name, summary in parents.items() if summary),
         _SHARED,
         "If the step cannot be done, say so with `craftd tool blocked REASON`.",
-    ]
-    return "\n\n".join(filter(None, parts))
+    )
 
 
 def again(error: str) -> str:
@@ -77,11 +75,10 @@ def repair(findings: str) -> str:
 
 def review(spec: str, base: str, unchecked: Mapping[str, str]) -> str:
     steps = "".join(f"\n- {name}: {head(prompt, 250)}" for name, prompt in unchecked.items())
-    parts = [
+    return paragraphs(
         f"Review the combined change, `git diff {base} HEAD`, against this spec. Object only to "
         "what is missing or wrong, not to style.",
         head(spec, CONTEXT_LIMIT),
         steps and f"No check has run on these steps, so see that each was really done:{steps}",
         VERDICT,
-    ]
-    return "\n\n".join(filter(None, parts))
+    )

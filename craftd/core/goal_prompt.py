@@ -2,7 +2,7 @@
 
 from craftd.core.goal import Goal
 from craftd.core.prompt import LIMIT, VERDICT, data
-from craftd.core.text import head, tail
+from craftd.core.text import head, paragraphs, tail
 from craftd.core.turn import Wait
 from craftd.core.units import format_tokens
 
@@ -24,10 +24,10 @@ _PACE = "Choose when it next comes with `craftd tool next-wake 15m`."
 
 def continuation(goal: Goal, tokens: int) -> str:
     if goal.loop:
-        parts = [goal.objective, f"{_LOOP} {'' if goal.loop.interval else _PACE}".strip(), *_memory(goal)]
-        return "\n\n".join(filter(None, parts))
+        how = _LOOP if goal.loop.interval else f"{_LOOP} {_PACE}"
+        return paragraphs(goal.objective, how, *_memory(goal))
     tokens, turns = max(goal.token_budget - tokens, 0), max(goal.max_turns - goal.turns, 0)
-    parts = [
+    return paragraphs(
         f"Your goal: {head(goal.objective, 4 * LIMIT)}",
         _HOW,
         goal.spec.verify and f"The check is: {goal.spec.verify.strip()}",
@@ -36,20 +36,18 @@ def continuation(goal: Goal, tokens: int) -> str:
         head(goal.feedback, PART),
         goal.failing and f"The check's latest output:\n{data('verify', tail(goal.failing, PART))}",
         f"You have {format_tokens(tokens)} tokens and {turns} turns left.",
-    ]
-    return "\n\n".join(filter(None, parts))
+    )
 
 
 def judge(goal: Goal, evidence: str, diff: str) -> str:
-    parts = [
+    return paragraphs(
         "Has this objective been met in full? Check the files; do not take the agent's word.",
         goal.objective,
         data("the agent's account", evidence),
         data("the agent's notes", "\n".join(goal.notes)),
         data("context", head(diff, DIFF) or "No diff is available."),
         VERDICT,
-    ]
-    return "\n\n".join(parts)
+    )
 
 
 def timed_out(wait: Wait) -> str:

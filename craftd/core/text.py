@@ -65,6 +65,11 @@ def first_line(text: str | None) -> str:
     return (text or "").strip().partition("\n")[0]
 
 
+def paragraphs(*parts: object) -> str:
+    """Leaves out what is empty or false, so that a part can be written as `condition and text`."""
+    return "\n\n".join(str(part) for part in parts if part)
+
+
 def slug(name: str) -> str:
     """Safe in a branch name and in a path."""
     letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()

@@ -86,3 +86,7 @@ def format_tokens(n: int) -> str:
         if abs(rounded) >= size:
             return f"{rounded / size:g}{suffix}"
     return str(n)
+
+
+def format_cost(dollars: float) -> str:
+    return f"${dollars:,.2f}"

@@ -4,13 +4,14 @@ import base64
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
 from craftd.client import connect_or_start
+from craftd.config.templates import new_task, save_as_template, templates
 from craftd.core.errors import CraftError
 from craftd.core.text import counted
 from craftd.core.units import parse_duration, parse_tokens
@@ -94,12 +95,9 @@ def _parameters(form: Json) -> Json:
     for name, value in form.items():
         if value != "":
             group, _, key = name.rpartition(".")
-            (params.setdefault(group, {}) if group else params)[key] = TYPED.get(key, _as_it_is)(value)
+            table = params.setdefault(group, {}) if group else params
+            table[key] = TYPED[key](value) if key in TYPED else value
     return params
-
-
-def _as_it_is(value: Any) -> Any:
-    return value
 
 
 def _apply(form: Json) -> Done:
@@ -152,7 +150,7 @@ def _saved(folder: Path, upload: Json) -> str:
 def _new_task(form: Json) -> Done:
     repo = form.get("cwd")
     craft = Path(repo, ".craft") if repo else Paths.find().config
-    path = taskfiles.create(craft, form.get("name", ""), form.get("template", ""))
+    path = new_task(craft, form.get("name", ""), form.get("template", ""), templates(craft))
     if not repo:
         return Done(f"Wrote {path.name} among your personal tasks.")
     task = call("task.show", task=path.stem, cwd=repo)
@@ -175,7 +173,7 @@ def _save_template(form: Json) -> Done:
     file = _approved_file(form["task"])
     if not (craft := next((it for it in file.parents if it.name == ".craft"), None)):
         raise CraftError("Templates belong to a repo, and this task has none.")
-    return Done(f"Saved the template {taskfiles.save_as_template(file, craft, form.get('name', '')).stem}.")
+    return Done(f"Saved the template {save_as_template(file, craft, form.get('name', '')).stem}.")
 
 
 def _approved_file(name: str) -> Path:

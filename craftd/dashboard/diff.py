@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _NOTED = ("new file", "deleted file", "rename from", "new mode", "Binary files")
+_KINDS = {"100644": "file", "100755": "executable", "120000": "symlink"}
 
 
 class Line(NamedTuple):
@@ -57,12 +58,10 @@ def _file(part: str) -> File:
 def _note(row: str) -> str:
     if row.startswith("Binary"):
         return "binary"
-    modes = {" mode 100644": "", "file mode 100755": "executable", "file mode 120000": "symlink"}
-    return (
-        row
-        if row.startswith(("rename", "new mode"))
-        else re.sub("|".join(modes), lambda it: modes[it[0]], row)
-    )
+    if row.startswith(("rename", "new mode")):
+        return row
+    verb, _, mode = row.partition(" file mode ")
+    return f"{verb} {_KINDS.get(mode, f'file mode {mode}')}"
 
 
 def _unquoted(name: str) -> str:

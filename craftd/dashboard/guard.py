@@ -46,16 +46,16 @@ class Guard:
             await send(message)
 
         headers, path = Headers(scope=scope), scope["path"]
+        answer: ASGIApp
         if not self._is_from_here(headers, scope["method"], path):
-            await PlainTextResponse("Only the dashboard's own pages may ask.", 403)(
-                scope, receive, send_safely
-            )
+            answer = PlainTextResponse("Only the dashboard's own pages may ask.", 403)
         elif path == "/" or path.startswith(TOKENLESS):
-            await self._app(scope, receive, send_safely)
+            answer = self._app
         elif not self._has_token(headers):
-            await PlainTextResponse("Open the dashboard with `craftd ui`.", 401)(scope, receive, send_safely)
+            answer = PlainTextResponse("Open the dashboard with `craftd ui`.", 401)
         else:
-            await self._serve_the_user(scope, receive, send_safely)
+            answer = self._serve_the_user
+        await answer(scope, receive, send_safely)
 
     async def _serve_the_user(self, scope: Scope, receive: Receive, send: Send) -> None:
         self.under_way += 1

@@ -15,7 +15,7 @@ Json = dict[str, Any]
 
 def call(method: str, /, **params: Any) -> Any:
     """On a connection of its own, so that a slow call holds up no page."""
-    with contextlib.closing(Client(Paths.find().socket)) as client:
+    with Client(Paths.find().socket) as client:
         return client.call(method, **params)
 
 

@@ -10,8 +10,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from craftd.client import NotRunning
+from craftd.core.statuses import FINISHED, GOING
 from craftd.core.text import counted, first_line, head, plain, tail, visible
-from craftd.core.units import format_duration, format_tokens
+from craftd.core.units import format_cost, format_duration, format_tokens
 from craftd.dashboard import words
 from craftd.dashboard.link import Json, call
 
@@ -60,7 +61,8 @@ def _templates() -> jinja2.Environment:
     templates.filters |= {
         it.__name__: it for it in (*words.FILTERS, prose, counted, first_line, head, tail, plain)
     }
-    templates.filters |= {"tokens": format_tokens, "duration": format_duration}
+    templates.filters |= {"tokens": format_tokens, "duration": format_duration, "money": format_cost}
+    templates.globals |= {"GOING": GOING, "FINISHED": FINISHED}
     return templates
 
 

@@ -1,4 +1,4 @@
-"""The user's task files. The dashboard edits them as the user's editor would; the daemon never does."""
+"""Bind a task to a thread by editing its file, as the user's editor would. The daemon never does."""
 
 import json
 import re
@@ -6,34 +6,8 @@ import stat
 from pathlib import Path
 
 from craftd.config import frontmatter
-from craftd.config.templates import builtin, starter
-from craftd.config.writing import file_name, write_new
 from craftd.core.errors import CraftError
 from craftd.system.files import write_atomically
-
-TEMPLATES = Path("automations", "templates")
-
-
-def own_templates(craft: Path) -> dict[str, Path]:
-    return {path.stem: path for path in sorted((craft / TEMPLATES).glob("*.md"))}
-
-
-def create(craft: Path, name: str, template: str) -> Path:
-    path = craft / "tasks" / file_name(name or template)
-    if (twin := craft / "automations" / f"{path.stem}.toml").exists():
-        raise CraftError(f"{twin} has that name already.", "Choose another.")
-    own = own_templates(craft).get(template)
-    if template and not own and template not in builtin():
-        raise CraftError(f"That repo has no template {template}.")
-    write_new(path, own.read_text("utf-8-sig") if own else builtin().get(template) or starter(path.stem))
-    return path
-
-
-def save_as_template(task: Path, craft: Path, name: str) -> Path:
-    if task.suffix != ".md":
-        raise CraftError("Only a markdown task can become a template.")
-    write_new(target := craft / TEMPLATES / file_name(name or task.stem), task.read_text("utf-8-sig"))
-    return target
 
 
 def bind(task: Path, thread: str) -> None:

@@ -4,6 +4,7 @@ import time
 from datetime import date, datetime
 from urllib.parse import quote
 
+from craftd.core.statuses import CAUSES, label
 from craftd.core.units import format_duration
 from craftd.dashboard.link import Json
 
@@ -17,38 +18,16 @@ TONES = {
     }.items()
     for word in words.split()
 }
-LABELS = {
-    "budgetLimited": "out of budget",
-    "usageLimited": "at a usage limit",
-    "planned": "awaits approval",
-    "review": "ready for review",
-}
 VERDICTS = {
     "passed": "verified",
     "failed": "failed verification",
     "testsChanged": "passes only with changed tests",
     "judged": "judged done",
 }
-CAUSES = {
-    "manual": "you asked",
-    "watch": "a file changed",
-    "schedule": "it was due",
-    "message": "you replied",
-    "post": "a webhook's message",
-    "goal": "a goal's turn",
-    "loop": "a loop's turn",
-    "campaign": "part of a campaign",
-    "plan": "planning a campaign",
-    "helper": "a helper's turn",
-}
 
 
 def tone(status: str | None) -> str:
     return TONES.get(status or "", "plain")
-
-
-def label(status: str) -> str:
-    return LABELS.get(status, status)
 
 
 def verdict(verification: str | None) -> str:
@@ -83,10 +62,6 @@ def took(run: Json) -> str:
     return format_duration(end - datetime.fromisoformat(run["startedAt"]).timestamp())
 
 
-def money(dollars: float) -> str:
-    return f"${dollars:,.2f}"
-
-
 def home_of(task: str, repo: str) -> str:
     """The page of whatever a run is listed under."""
     kind, _, name = task.partition(":")
@@ -100,4 +75,4 @@ def owner(task: str | None) -> str:
     return kind if name and kind in ("thread", "campaign") else task or ""
 
 
-FILTERS = (tone, label, verdict, cause, relative, clock, day, took, money, home_of, owner)
+FILTERS = (tone, label, verdict, cause, relative, clock, day, took, home_of, owner)

@@ -10,7 +10,8 @@ from msgspec import structs
 
 from craftd.core import prompt
 from craftd.core.events import matches
-from craftd.core.goal import CALLED_OFF, Goal, spent_out
+from craftd.core.goal import Goal, spent_out
+from craftd.core.goal_progress import CALLED_OFF
 from craftd.core.run import Over, Run, Trigger
 from craftd.core.task import TaskId
 from craftd.core.turn import Wait

@@ -1,10 +1,11 @@
 import random
+from pathlib import Path
 
 import msgspec
 import pytest
 
 from craftd.config.keys import TABLE
-from craftd.config.templates import builtin
+from craftd.config.templates import templates
 from craftd.core.schedule import Cron, Every
 from craftd.core.task import Task
 from tests.config.loading import entry, loaded, only, task
@@ -179,6 +180,7 @@ def test_all_of_a_file_s_problems_come_at_once():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_any_text_gives_a_storable_task_or_an_error(seed):
+    shipped = list(templates(Path(__file__).parent).values())
     rng = random.Random(seed)
     bits = [
         *"[]{},:#'\"\\|>*-/!@=~?\t\n 019L",
@@ -193,7 +195,7 @@ def test_any_text_gives_a_storable_task_or_an_error(seed):
     ]
     for _ in range(1000):
         noise = "".join(rng.choices(bits, k=rng.randrange(7)))
-        text = rng.choice(list(builtin().values()))
+        text = rng.choice(shipped).path.read_text()
         cut, key = rng.randrange(300), rng.choice([*TABLE.keys, *["schedule"] * 10])
         files = {
             "tasks/a.md": f"---\n{key}: {noise}\n---\nx",

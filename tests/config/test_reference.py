@@ -9,7 +9,7 @@ import pytest
 from craftd.config.keys import KEYS
 from craftd.config.schedules import parse_schedules
 from craftd.config.schema import generated
-from craftd.config.templates import builtin, starter
+from craftd.config.templates import starter, templates
 from craftd.core.task import Task
 from tests.config.loading import loaded
 from tests.support.basics import ROOT
@@ -39,10 +39,11 @@ def test_each_documented_schedule_parses():
 
 
 def test_the_templates_are_valid_and_documented():
-    found = loaded({f"tasks/{name}.md": text for name, text in builtin().items()})
+    shipped = {name: it.path.read_text() for name, it in templates(ROOT).items()}
+    found = loaded({f"tasks/{name}.md": text for name, text in shipped.items()})
     assert (len(found.entries), found.problems) == (6, [])
-    assert all(f"`{name}`" in (ROOT / "docs/tasks.md").read_text() for name in builtin())
-    assert loaded({"tasks/a.md": builtin()["morning-priorities"]}, "personal").problems == []
+    assert all(f"`{name}`" in (ROOT / "docs/tasks.md").read_text() for name in shipped)
+    assert loaded({"tasks/a.md": shipped["morning-priorities"]}, "personal").problems == []
 
 
 @pytest.mark.parametrize("name", ["tidy-up", "'odd # {name}"])

@@ -28,14 +28,14 @@ def fetch(socket: Path) -> Json | None:
 def listen(socket: Path, on_news: Callable[[], None]) -> None:
     """For ever. The daemon's coming and going is news too."""
     while True:
-        with contextlib.suppress(CraftError, OSError), contextlib.closing(_connect(socket)) as client:
+        with contextlib.suppress(CraftError, OSError), _connect(socket) as client:
             client.call("daemon.subscribe", lambda *_: on_news())
         on_news()
         time.sleep(RECONNECT)
 
 
 def _ask(socket: Path) -> Json:
-    with contextlib.closing(Client(socket)) as client:
+    with Client(socket) as client:
         view: Json = client.call("overview.show")
         return view | {"goals": client.call("goal.list")}
 

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from pystray import Menu, MenuItem
 
+from craftd.core.statuses import FINISHED, GOING
 from craftd_tray import wording
 from craftd_tray.state import Json
 
@@ -61,7 +62,7 @@ def unreadable(error: str, do: Actions) -> Menu:
 
 
 def _body(view: Json, do: Actions) -> Iterator[MenuItem]:
-    goals = [it for it in view["goals"] if it["status"] not in ("complete", "ended")]
+    goals = [it for it in view["goals"] if it["status"] not in FINISHED]
     turns = {it["run"] for it in goals}  # these show under their goals
     runs = [_open_run(it, do) for it in view["open"] if it["id"] not in turns]
     yield from _inline([*runs, *_more(view["counts"]["open"] - len(view["open"]))], "More runs")
@@ -85,7 +86,7 @@ def _open_run(run: Json, do: Actions) -> Item:
 
 
 def _goal(goal: Json, do: Actions) -> Item:
-    verb = "pause" if goal["status"] in ("active", "waiting", "usageLimited") else "resume"
+    verb = "pause" if goal["status"] in GOING else "resume"
     items = [
         Item(wording.progress(goal), key="progress"),
         *_paragraph(goal["reason"] or ""),

@@ -2,10 +2,10 @@
 
 from typing import Any, Literal
 
+from craftd.core.statuses import STUCK
+
 Json = dict[str, Any]
 State = Literal["idle", "working", "attention", "paused", "down"]
-
-STUCK = ("blocked", "budgetLimited")  # goals that only the user can move on
 
 
 def state_of(view: Json | None) -> State:

@@ -1,6 +1,5 @@
 """Keep the icon in step with the daemon, and carry out what is clicked."""
 
-import contextlib
 import logging
 import threading
 import time
@@ -42,7 +41,7 @@ class Tray:
 
     def call(self, method: str, **params: object) -> None:
         def send() -> None:
-            with contextlib.closing(Client(self._paths.socket)) as client:
+            with Client(self._paths.socket) as client:
                 client.call(method, None, **params)
 
         self._attempt(send)

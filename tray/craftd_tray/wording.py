@@ -2,12 +2,12 @@
 
 from datetime import date, datetime
 
+from craftd.core.statuses import label
 from craftd.core.text import counted, plain
-from craftd.core.units import format_tokens
+from craftd.core.units import format_cost, format_tokens
 from craftd_tray.state import Json, needs_you
 
 KINDS = {"change": "Review", "failure": "Failed"}
-GOAL_STATUSES = {"usageLimited": "at a usage limit", "budgetLimited": "out of budget"}
 
 
 def line(text: str, limit: int = 40) -> str:
@@ -35,7 +35,7 @@ def status(view: Json | None) -> str:
         f"Paused{until}" if view["paused"] else "",
         *(f"{counts[it]:,} {it}" for it in ("running", "waiting", "queued") if counts[it]),
     )
-    cost = f" (${today['costUsd']:.2f})" if today["costUsd"] else ""
+    cost = f" ({format_cost(today['costUsd'])})" if today["costUsd"] else ""
     return _joined(doing or "Idle", f"{format_tokens(today['tokens'])} tokens{cost} today")
 
 
@@ -49,8 +49,7 @@ def past_run(run: Json) -> str:
 
 
 def goal(it: Json) -> str:
-    standing = GOAL_STATUSES.get(it["status"]) or it["status"]
-    return _joined(f"Goal: {line(it['objective'], 36)}", standing, counted(it["turns"], "turn"))
+    return _joined(f"Goal: {line(it['objective'], 36)}", label(it["status"]), counted(it["turns"], "turn"))
 
 
 def progress(it: Json) -> str:

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from craftd.cli import output
-from craftd.cli.folders import print_problems, repo_root
-from craftd.cli.parts import Json, command, daemon, yes_option
+from craftd.cli.folders import repo_root, show_preview
+from craftd.cli.parts import command, daemon, yes_option
 from craftd.cli.runs import follow
 from craftd.config.writing import write_new
 from craftd.core.errors import CraftError
@@ -32,34 +32,6 @@ def main(path: Path | None, manual: bool, defaults: bool, yes: bool) -> None:
         _propose(folder, preview["proposal"], agreed=defaults, ask=not yes and sys.stdin.isatty())
     if not repo["tasks"] and not output.wants_json():
         output.hint("Write a first task with `craftd new fix-tests --template fix-tests`.")
-
-
-def show_preview(preview: Json) -> None:
-    for task in preview["tasks"]:
-        output.say(task["name"] + (f": {task['title']}" if task["title"] != task["name"] else ""), bold=True)
-        unconfined = ("context",) if task["prompt"] else task["commands"]
-        output.fields(
-            [
-                ("  starts", "; ".join(task["triggers"]) or "By hand"),
-                (
-                    "  works in",
-                    {"project": "your checkout", "none": "a scratch folder"}.get(
-                        task["workspace"], "a worktree"
-                    ),
-                ),
-                *(
-                    (f"  {key}", text.strip() + ("   (not sandboxed)" if key in unconfined else ""))
-                    for key, text in task["commands"].items()
-                ),
-                ("  env", ", ".join(task["env"])),
-                ("  allow", ", ".join(task["allow"])),
-                ("  prompt", task["prompt"].strip()),
-            ]
-        )
-        output.say()
-    if preview["otherFiles"]:
-        output.say(f"Also in .craft: {', '.join(preview['otherFiles'])}")
-    print_problems(preview["problems"], ".craft/")
 
 
 def _ask(manual: bool) -> bool:

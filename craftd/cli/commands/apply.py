@@ -17,7 +17,10 @@ def main(run: str, no_commit: bool, everything: bool, dry_run: bool) -> None:
         raise click.UsageError("--all takes neither a name nor --no-commit.")
     if dry_run and not everything:
         raise click.UsageError("--dry-run goes with --all. `craftd diff` previews one change.")
-    _apply_all(dry_run) if everything else _apply(run, no_commit)
+    if everything:
+        _apply_all(dry_run)
+    else:
+        _apply(run, no_commit)
 
 
 def _apply_all(dry_run: bool) -> None:

@@ -1,14 +1,13 @@
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from craftd.cli import output
-from craftd.cli.campaigns import counts, describe
+from craftd.cli.campaigns import counts, planned, show_campaign, stay_with, tell_merge
 from craftd.cli.options import given, task_options
-from craftd.cli.parts import Json, command, daemon, here, watch
+from craftd.cli.parts import command, daemon, detach_option, here
 from craftd.cli.pulls import tell_delivery
 from craftd.cli.runs import attend, budget_option
 from craftd.core.errors import CraftError
@@ -16,7 +15,6 @@ from craftd.core.units import format_tokens
 
 File = click.Path(exists=True, dir_okay=False, path_type=Path)
 id_argument = click.argument("id", default="")
-detach_option = click.option("--detach", "-d", is_flag=True, help="Return at once.")
 
 
 @click.group()
@@ -47,7 +45,8 @@ def new(
     texts = {name: file.read_text("utf-8-sig") for name, file in (("spec", spec), ("plan", plan)) if file}
     terms = given({"budget": budget, "attachments": [str(file.resolve()) for file in attach]})
     campaign = daemon(start=True).call("campaign.new", **texts, **terms, options=given(keys), cwd=here())
-    _show(campaign := campaign if detach else _planned(campaign["id"]))
+    campaign = campaign if detach else planned(campaign["id"])
+    show_campaign(campaign)
     if campaign["status"] == "paused":
         sys.exit(1)
 
@@ -55,15 +54,12 @@ def new(
 @command("craftd campaign list", under=main, name="list")
 def list_campaigns() -> None:
     """List campaigns."""
-    campaigns = daemon().call("campaign.list")
-    if not campaigns:
-        output.answer(campaigns, "No campaigns yet.")
-    elif not output.printed_json(campaigns):
-        rows = [
-            (it["id"], it["repo"], it["status"], counts(it), it["verification"], it["title"])
-            for it in campaigns
-        ]
-        output.table(("campaign", "repo", "status", "steps", "verify", "title"), rows)
+    output.listing(
+        daemon().call("campaign.list"),
+        ("campaign", "repo", "status", "steps", "verify", "title"),
+        lambda it: (it["id"], it["repo"], it["status"], counts(it), it["verification"], it["title"]),
+        "No campaigns yet.",
+    )
 
 
 @command("craftd campaign show 3f2a", "craftd campaign show --wait && craftd campaign merge", under=main)
@@ -73,15 +69,9 @@ def show(id: str, wait: bool) -> None:
     """Draw the plan, and show how far it has come."""
     campaign = daemon().call("campaign.show", id=id)
     if wait:
-        campaign = _until(
-            campaign["id"],
-            lambda it: it["status"] not in ("planning", "running", "verifying") and not it["runs"],
-        )
-    _show(campaign)
-    if wait and (
-        campaign["status"] not in ("review", "merged") or campaign["verification"] not in ("passed", None)
-    ):
-        sys.exit(1)
+        stay_with(campaign["id"])
+    else:
+        show_campaign(campaign)
 
 
 @command('craftd campaign refine 3f2a "Do the migration first"', under=main)
@@ -91,7 +81,7 @@ def show(id: str, wait: bool) -> None:
 def refine(id: str, text: str, detach: bool) -> None:
     """Ask the planner for a change to the plan."""
     campaign = daemon().call("campaign.refine", id=id, text=text)
-    _show(campaign if detach else _planned(campaign["id"]))
+    show_campaign(campaign if detach else planned(campaign["id"]))
 
 
 @command("craftd campaign edit 3f2a", under=main)
@@ -103,7 +93,7 @@ def edit(id: str) -> None:
     if text == campaign["plan"] or not text:
         return output.answer(campaign, "The plan is unchanged.")
     try:
-        return _show(daemon().call("campaign.edit", id=campaign["id"], plan=text))
+        return show_campaign(daemon().call("campaign.edit", id=campaign["id"], plan=text))
     except CraftError as error:
         (kept := Path(campaign["folder"], "edited-plan.toml")).write_text(text)
         raise CraftError(str(error), f"The plan is unchanged. Your text is in {kept}") from None
@@ -126,13 +116,8 @@ def approve(id: str, budget: int | None) -> None:
 @click.option("--verify", help="Its own check.")
 def add(id: str, prompt: str, step: str | None, needs: tuple[str, ...], verify: str | None) -> None:
     """Add a step."""
-    _show(
-        daemon().call(
-            "campaign.add",
-            id=id,
-            step=given({"id": step, "prompt": prompt, "needs": needs, "verify": verify}),
-        )
-    )
+    table = given({"id": step, "prompt": prompt, "needs": needs, "verify": verify})
+    show_campaign(daemon().call("campaign.add", id=id, step=table))
 
 
 @command('craftd campaign chat 3f2a "Why did api fail?"', under=main)
@@ -203,16 +188,7 @@ def diff(id: str) -> None:
 @click.option("--force", is_flag=True, help="Even with a failed verification, or open checks and comments.")
 def merge(id: str, force: bool) -> None:
     """Land it as one commit, here or in its pull request. It is verified again if the branch has moved."""
-    it = daemon().call("campaign.merge", id=id, force=force)
-    if (pull := it["pull"]) and pull["state"] == "merged":
-        again = f", after verifying it on {pull['target']}" if it["verifiedAgain"] else ""
-        told = (
-            f"Merged pull request #{pull['number']} as {it['commit'][:10]}{again}. `git pull` brings it here."
-        )
-    else:
-        again = ", after verifying it on your HEAD" if it["verifiedAgain"] else ""
-        told = f"Merged as {it['commit'][:10]}{again}. `craftd undo` takes it back."
-    output.answer(it, told)
+    tell_merge(daemon().call("campaign.merge", id=id, force=force))
 
 
 @command("craftd campaign pr 3f2a", under=main)
@@ -228,20 +204,3 @@ def pr(id: str) -> None:
 def _tell(verb: str, **params: Any) -> None:
     it = daemon().call(f"campaign.{verb}", **params)
     output.answer(it, f"The campaign is {it['status']}: {counts(it)}.")
-
-
-def _show(campaign: Json) -> None:
-    if not output.printed_json(campaign):
-        describe(campaign)
-
-
-def _planned(id: str) -> Json:
-    return _until(id, lambda it: it["status"] != "planning")
-
-
-def _until(id: str, is_over: Callable[[Json], bool]) -> Json:
-    return watch(
-        lambda: daemon().call("campaign.show", id=id),
-        is_over,
-        lambda it: f"{it['id']} is {it['status']}: {counts(it)}",
-    )

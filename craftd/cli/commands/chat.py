@@ -25,17 +25,17 @@ def pair(yes: bool) -> None:
 @command("craftd chat list", under=main, name="list")
 def list_members() -> None:
     """List who is approved."""
-    members = daemon(start=True).call("chat.list")
-    if output.printed_json(members):
-        return
-    rows = [
-        (it["service"], it["user"], output.relative(it["pairedAt"]) or "in config.toml", it["name"])
-        for it in members
-    ]
-    if rows:
-        output.table(("service", "id", "approved", "name"), rows)
-    else:
-        output.say("Nobody is approved. `craftd chat pair` adds you.")
+    output.listing(
+        daemon(start=True).call("chat.list"),
+        ("service", "id", "approved", "name"),
+        lambda it: (
+            it["service"],
+            it["user"],
+            output.relative(it["pairedAt"]) or "in config.toml",
+            it["name"],
+        ),
+        "Nobody is approved. `craftd chat pair` adds you.",
+    )
 
 
 @command("craftd chat remove 123456789", under=main)

@@ -53,20 +53,12 @@ def main(path: Path | None, start: str | None) -> None:
 
 def _load(path: Path, paths: Paths, now: float) -> tuple[Path, Loaded]:
     """A whole folder, or one file as it would be read in its folder."""
-    around = (it for it in (path, *path.parents) if it.name == ".craft" or it == paths.config)
-    craft = (
-        path / ".craft"
-        if (path / ".craft").is_dir()
-        else next(around, path / ".craft" if path.is_dir() else None)
-    )
+    craft = _craft_of(path, paths)
     place: Place = "personal" if craft == paths.config else "git" if not craft or in_git(craft) else "folder"
     files = read_files(craft, place) if craft else {}
     if craft and path.is_dir():
         return craft, load(files, place, now)
-    folder = (
-        "tasks/" if path.suffix.lower() != ".toml" else "" if path.name == "config.toml" else "automations/"
-    )
-    name = folder + path.name
+    name = _name_in_craft(path)
     loaded = load(files | {name: read_file(path) or b""}, place, now)
     entries = {key: entry for key, entry in loaded.entries.items() if entry.file == name}
     used = {name, *(file for entry in entries.values() for file in entry.uses)}
@@ -76,6 +68,21 @@ def _load(path: Path, paths: Paths, now: float) -> tuple[Path, Loaded]:
         if it.file in used
     ]
     return craft or path.parent, Loaded(entries, problems)
+
+
+def _craft_of(path: Path, paths: Paths) -> Path | None:
+    """None for a file that is in no such folder."""
+    if not (path / ".craft").is_dir():
+        for folder in (path, *path.parents):
+            if folder.name == ".craft" or folder == paths.config:
+                return folder
+    return path / ".craft" if path.is_dir() else None
+
+
+def _name_in_craft(file: Path) -> str:
+    if file.suffix.lower() != ".toml":
+        return f"tasks/{file.name}"
+    return file.name if file.name == "config.toml" else f"automations/{file.name}"
 
 
 def _view(task: Task, window: Window | None, now: float) -> Json:

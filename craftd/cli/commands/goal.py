@@ -75,11 +75,7 @@ def set_goal(
 @command("craftd goal list", under=main, name="list")
 def list_goals() -> None:
     """List goals and loops."""
-    goals = daemon().call("goal.list")
-    if not goals:
-        output.answer(goals, "No goals yet. Set one with `craftd goal set`.")
-    elif not output.printed_json(goals):
-        goal_table(goals)
+    goal_table(daemon().call("goal.list"))
 
 
 @command("craftd goal show auth", "craftd goal show auth --wait && craftd apply auth", under=main)
@@ -87,7 +83,10 @@ def list_goals() -> None:
 @click.option("--wait", is_flag=True, help="Stay until it stops, and exit 1 unless it is complete.")
 def show(thread: str, wait: bool) -> None:
     """Show a goal's state, notes and report."""
-    stay_with(thread) if wait else show_goal(daemon().call("goal.show", thread=thread, cwd=here()))
+    if wait:
+        stay_with(thread)
+    else:
+        show_goal(daemon().call("goal.show", thread=thread, cwd=here()))
 
 
 @command("craftd goal pause auth", under=main)

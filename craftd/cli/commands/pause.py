@@ -12,9 +12,6 @@ def main(task: str, duration: str | None) -> None:
     """Stop a task's triggers, or every task's. Runs under way finish."""
     seconds = parse_duration(duration) if duration else None
     pause = daemon().call("task.pause", task=task, seconds=seconds, cwd=here())
-    end = (
-        f"resuming {output.relative(pause['until'])}"
-        if duration
-        else f"until `{f'craftd resume {task}'.strip()}`"
-    )
+    resume = f"craftd resume {task}".strip()
+    end = f"resuming {output.relative(pause['until'])}" if duration else f"until `{resume}`"
     output.answer(pause, f"Paused {task or 'all tasks'}, {end}.")

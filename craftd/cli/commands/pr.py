@@ -1,7 +1,7 @@
 import click
 
 from craftd.cli import output
-from craftd.cli.parts import command, daemon, here, run_argument
+from craftd.cli.parts import command, daemon, detach_option, here, run_argument
 from craftd.cli.pulls import pull_in_words, tell_delivery
 from craftd.cli.runs import attend
 from craftd.core.text import counted
@@ -21,7 +21,7 @@ def open(run: str) -> None:
 
 @command("craftd pr feedback 3f2a", under=main)
 @run_argument(required=False)
-@click.option("--detach", "-d", is_flag=True, help="Return at once.")
+@detach_option
 def feedback(run: str, detach: bool) -> None:
     """Send new comments and failed checks to the agent. Its work updates the pull request."""
     sent = daemon().call("pull.feedback", run=run, cwd=here())
@@ -36,9 +36,9 @@ def feedback(run: str, detach: bool) -> None:
 @command("craftd pr list", under=main)
 def list() -> None:
     """List the pull requests that are open or on their way."""
-    if not (pulls := daemon().call("pull.list")):
-        return output.answer(pulls, "No pull request is open.")
-    if not output.printed_json(pulls):
-        rows = [(it["change"], f"{it['repo']}/{it['task']}", it["url"], pull_in_words(it)) for it in pulls]
-        output.table(("run", "task", "address", "state"), rows)
-    return None
+    output.listing(
+        daemon().call("pull.list"),
+        ("run", "task", "address", "state"),
+        lambda it: (it["change"], f"{it['repo']}/{it['task']}", it["url"], pull_in_words(it)),
+        "No pull request is open.",
+    )

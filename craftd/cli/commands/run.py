@@ -1,6 +1,6 @@
 import click
 
-from craftd.cli.parts import caller, command, daemon, here, task_argument, yes_option
+from craftd.cli.parts import caller, command, daemon, detach_option, here, task_argument, yes_option
 from craftd.cli.runs import attend, budget_option
 
 
@@ -13,7 +13,7 @@ from craftd.cli.runs import attend, budget_option
 @click.option(
     "--input", "-i", "inputs", multiple=True, metavar="K=V", help="Fills {{ input.K }} and $CRAFT_INPUT_K."
 )
-@click.option("--detach", "-d", is_flag=True, help="Return at once.")
+@detach_option
 @click.option("--force", is_flag=True, help="Go on whatever when, unless, if_changed and max_pending say.")
 @click.option("--no-sandbox", is_flag=True, help="Give the agent all of your files and credentials.")
 @budget_option

@@ -1,28 +1,17 @@
 from craftd.cli import output
-from craftd.cli.parts import command, daemon
+from craftd.cli.parts import Json, command, daemon
 
 
 @command("craftd tasks")
 def main() -> None:
     """List every task, its state and its next run."""
-    tasks = daemon().call("task.list")
-    if not tasks:
-        output.answer(
-            tasks, "No tasks yet. Register a repo with `craftd add`, and write one with `craftd new`."
-        )
-    elif not output.printed_json(tasks):
-        rows = [
-            (
-                it["name"],
-                it["repo"],
-                it["kind"],
-                it["state"],
-                output.relative(it["next"]),
-                (it["reason"] or "").removeprefix("invalid: ")
-                or " ".join(it["unheard"])
-                or "; ".join(it["triggers"])
-                or "By hand",
-            )
-            for it in tasks
-        ]
-        output.table(("task", "repo", "kind", "state", "next", "starts"), rows)
+    nothing = "No tasks yet. Register a repo with `craftd add`, and write one with `craftd new`."
+    output.listing(
+        daemon().call("task.list"), ("task", "repo", "kind", "state", "next", "starts"), _row, nothing
+    )
+
+
+def _row(it: Json) -> tuple[str, ...]:
+    obstacle = (it["reason"] or "").removeprefix("invalid: ") or " ".join(it["unheard"])
+    starts = obstacle or "; ".join(it["triggers"]) or "By hand"
+    return it["name"], it["repo"], it["kind"], it["state"], output.relative(it["next"]), starts

@@ -1,5 +1,4 @@
 from pathlib import Path
-from typing import NamedTuple
 
 import click
 
@@ -7,24 +6,9 @@ from craftd.cli import output
 from craftd.cli.folders import repo_root
 from craftd.cli.parts import command
 from craftd.config.draft import read_draft
-from craftd.config.templates import builtin
-from craftd.config.writing import file_name, write_new
+from craftd.config.templates import save_as_template, templates
+from craftd.config.writing import file_name
 from craftd.core.errors import CraftError
-
-
-class Template(NamedTuple):
-    source: str
-    data: bytes
-
-
-def templates() -> dict[str, Template]:
-    """The repo's own come over built-in ones of the same name."""
-    own = {path.stem: Template("repo", path.read_bytes()) for path in sorted(_folder().glob("*.md"))}
-    return {name: Template("built in", text.encode()) for name, text in builtin().items()} | own
-
-
-def _folder() -> Path:
-    return repo_root(Path.cwd()) / ".craft" / "automations" / "templates"
 
 
 @click.group()
@@ -36,8 +20,8 @@ def main() -> None:
 def list_templates() -> None:
     """List the templates that `craftd new --template` can use."""
     found = []
-    for name, template in templates().items():
-        given, problems = read_draft(f"{name}.md", template.data)
+    for name, template in templates(_craft()).items():
+        given, problems = read_draft(f"{name}.md", template.path.read_bytes())
         said = [str(problem) for problem in problems if problem.severity == "error"]
         said += (given[key].value for key in ("description", "title") if key in given)
         found.append({"name": name, "source": template.source, "description": next(iter(said), "")})
@@ -50,8 +34,12 @@ def list_templates() -> None:
 @click.argument("name", default="")
 def save(task: str, name: str) -> None:
     """Save one of this repo's tasks as a template."""
-    source, target = _folder().parents[1] / "tasks" / file_name(task), _folder() / file_name(name or task)
+    source = _craft() / "tasks" / file_name(task)
     if not source.is_file():
         raise CraftError(f"There is no task file {source}.", "Only a markdown task can become a template.")
-    write_new(target, source.read_text("utf-8-sig"))
+    target = save_as_template(source, _craft(), name)
     output.answer({"name": target.stem, "file": str(target)}, f"Wrote {target}")
+
+
+def _craft() -> Path:
+    return repo_root(Path.cwd()) / ".craft"

@@ -5,7 +5,7 @@ import click
 
 from craftd.cli import output
 from craftd.cli.options import given, task_options
-from craftd.cli.parts import Json, caller, command, confirm, daemon, here, yes_option
+from craftd.cli.parts import Json, caller, command, confirm, daemon, detach_option, here, yes_option
 from craftd.cli.runs import attend, budget_option
 from craftd.core.text import first_line, head
 
@@ -42,7 +42,7 @@ def adopt(conversation: str, name: str, **keys: Any) -> None:
 )
 @click.argument("thread")
 @click.argument("text")
-@click.option("--detach", "-d", is_flag=True, help="Return at once.")
+@detach_option
 @budget_option
 def send(thread: str, text: str, detach: bool, budget: int | None) -> None:
     """Send a message to a thread, or to a run's thread. With - as TEXT, read stdin."""
@@ -56,24 +56,8 @@ def send(thread: str, text: str, detach: bool, budget: int | None) -> None:
 @command("craftd thread list", under=main, name="list")
 def list_threads() -> None:
     """List the named threads, and the newest others."""
-    threads = daemon().call("thread.list")
-    if not threads:
-        output.answer(threads, "No threads yet.")
-    elif not output.printed_json(threads):
-        rows = [
-            (
-                it["id"],
-                it["name"],
-                it["repo"],
-                it["agent"],
-                it["status"],
-                it["change"],
-                output.relative(it["createdAt"]),
-                it["title"],
-            )
-            for it in threads
-        ]
-        output.table(("thread", "name", "repo", "agent", "status", "change", "began", "title"), rows)
+    headings = ("thread", "name", "repo", "agent", "status", "change", "began", "title")
+    output.listing(daemon().call("thread.list"), headings, _row, "No threads yet.")
 
 
 @command("craftd thread show refactor", under=main)
@@ -121,3 +105,8 @@ def _announce(thread: Json, how: str) -> None:
     output.answer(
         thread, f"{how} the thread {thread['name']}. Next: craftd thread send {thread['name']} TEXT"
     )
+
+
+def _row(it: Json) -> tuple[str, ...]:
+    began = output.relative(it["createdAt"])
+    return it["id"], it["name"], it["repo"], it["agent"], it["status"], it["change"], began, it["title"]

@@ -1,7 +1,7 @@
 import click
 
 from craftd.cli import output
-from craftd.cli.parts import command, daemon, here, task_argument
+from craftd.cli.parts import Json, command, daemon, here, task_argument
 
 
 @command("craftd upcoming", "craftd upcoming nightly --limit 3")
@@ -10,17 +10,9 @@ from craftd.cli.parts import command, daemon, here, task_argument
 def main(task: str, limit: int) -> None:
     """List the next scheduled runs."""
     slots = daemon().call("task.upcoming", task=task, limit=limit, cwd=here())
-    if not slots:
-        output.answer(slots, "Nothing is scheduled.")
-    elif not output.printed_json(slots):
-        rows = [
-            (
-                output.relative(it["at"]),
-                output.local(it["at"], it["timezone"]),
-                f"{it['repo']}/{it['task']}",
-                it["timezone"],
-                it["schedule"],
-            )
-            for it in slots
-        ]
-        output.table(("when", "at", "task", "zone", "schedule"), rows)
+    output.listing(slots, ("when", "at", "task", "zone", "schedule"), _row, "Nothing is scheduled.")
+
+
+def _row(it: Json) -> tuple[str, ...]:
+    at, zone = it["at"], it["timezone"]
+    return output.relative(at), output.local(at, zone), f"{it['repo']}/{it['task']}", zone, it["schedule"]

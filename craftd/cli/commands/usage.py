@@ -2,7 +2,7 @@ import click
 
 from craftd.cli import output
 from craftd.cli.parts import Json, command, daemon
-from craftd.core.units import format_tokens
+from craftd.core.units import format_cost, format_tokens
 
 
 @command("craftd usage", "craftd usage --days 7")
@@ -24,5 +24,5 @@ def main(days: int) -> None:
 
 def _row(it: Json) -> tuple[str, ...]:
     applied = (str(it["applied"]), format_tokens(it["tokensPerApplied"])) if it["applied"] else ("", "")
-    cost = f"${it['costUsd']:.2f}" if it["costUsd"] else ""
+    cost = format_cost(it["costUsd"]) if it["costUsd"] else ""
     return it["name"], format_tokens(it["tokens"]), format_tokens(it["cacheRead"]), cost, *applied

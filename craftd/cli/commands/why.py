@@ -1,6 +1,7 @@
 from craftd.cli import output
 from craftd.cli.parts import Json, command, daemon, here, task_argument
 from craftd.cli.runs import gist
+from craftd.core.statuses import CAUSES
 from craftd.core.text import first_line
 
 
@@ -40,9 +41,7 @@ def main(task: str) -> None:
 
 def _sentence(run: Json) -> str:
     when = output.local(run["scheduledAt"] or run["createdAt"][:19] + "Z")
-    cause = {"manual": "you asked", "watch": "a file changed", "schedule": "it was due"}.get(
-        run["trigger"], run["trigger"]
-    )
+    cause = CAUSES.get(run["trigger"], run["trigger"])
     if run["status"] in ("skipped", "missed", "queued", "waiting"):
         return f"{when}  {cause}; {run['status']}, {gist(run)}"
     detail = first_line(run["error"]) or run["reason"]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from craftd.agents.registry import Found, find_agents
 from craftd.cli import output
+from craftd.cli.asking import agrees
 from craftd.cli.demo import tour
-from craftd.cli.demo.asking import agrees
 from craftd.cli.demo.keys import secrets_for
 from craftd.cli.demo.sample import AGENT_TASK
 from craftd.cli.demo.stage import Stage

@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,7 +61,7 @@ class Stage:
         expect(code == 0, f"`{typed}` exited with code {code}.")
 
     def call(self, method: str, **params: Any) -> Any:
-        with closing(Client(Paths.under(self.home).socket)) as client:
+        with Client(Paths.under(self.home).socket) as client:
             return client.call(method, **params)
 
     def await_run(self, task: str, trigger: str) -> Json:

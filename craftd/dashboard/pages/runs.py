@@ -1,6 +1,7 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
+from craftd.core.run import OPEN
 from craftd.dashboard.evidence import exhibits
 from craftd.dashboard.link import Json, call
 from craftd.dashboard.pages.diffs import outline_of
@@ -12,7 +13,7 @@ from craftd.system.paths import Paths
 def show(request: Request) -> Response:
     run = call("run.show", run=request.path_params["id"], seen=True)
     activity = call("history.activity", run=run["id"])
-    ended = run["status"] not in ("queued", "running", "waiting")
+    ended = run["status"] not in OPEN
     has_diff = ended and run.get("latestRun") == run["id"]
     return page(
         "run",

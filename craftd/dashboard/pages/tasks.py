@@ -3,11 +3,11 @@ from pathlib import Path
 from starlette.requests import Request
 from starlette.responses import Response
 
-from craftd.config.templates import builtin
+from craftd.config.templates import templates
 from craftd.dashboard.link import call
 from craftd.dashboard.render import page
-from craftd.dashboard.taskfiles import own_templates
 from craftd.dashboard.words import owner
+from craftd.system.paths import Paths
 
 PAGE = 25
 
@@ -15,7 +15,7 @@ PAGE = 25
 def index(request: Request) -> Response:
     search, start = request.query_params.get("search", ""), request.query_params.get("from", "")
     offset, repos = int(start) if start.isdecimal() else 0, call("repo.list")
-    own = {name for repo in repos for name in own_templates(Path(repo["path"], ".craft"))}
+    folders = [Paths.find().config, *(Path(repo["path"], ".craft") for repo in repos)]
     return page(
         "tasks",
         **call("history.tasks", search=search, offset=offset, limit=PAGE),
@@ -25,7 +25,7 @@ def index(request: Request) -> Response:
         coming=call("task.upcoming", limit=4),
         past=[run for run in call("run.list", limit=100) if owner(run["task"]) == run["task"]][:12],
         repos=repos,
-        templates=sorted(own | builtin().keys()),
+        templates=sorted({name for folder in folders for name in templates(folder)}),
     )
 
 

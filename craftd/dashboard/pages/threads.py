@@ -2,6 +2,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from craftd.core.errors import CraftError
+from craftd.core.statuses import FINISHED
 from craftd.dashboard.charts import Scale, scale
 from craftd.dashboard.link import Json, call
 from craftd.dashboard.render import page
@@ -10,7 +11,7 @@ from craftd.dashboard.transcript import moments
 
 def index(_request: Request) -> Response:
     goals = call("goal.list")
-    loops = [it for it in goals if it["loop"] and it["status"] not in ("complete", "ended")]
+    loops = [it for it in goals if it["loop"] and it["status"] not in FINISHED]
     pursued = {it["thread"] for it in goals}
     return page(
         "threads",

@@ -9,7 +9,8 @@ from msgspec import structs
 
 from craftd.core import prompt
 from craftd.core.errors import CraftError
-from craftd.core.goal import Goal, advance, spent_out
+from craftd.core.goal import Goal, spent_out
+from craftd.core.goal_progress import advance
 from craftd.core.run import Run
 from craftd.core.signal import Signal
 from craftd.core.state import Notice

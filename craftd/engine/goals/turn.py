@@ -11,7 +11,8 @@ from msgspec import structs
 from craftd.core import checks, goal_prompt, prompt
 from craftd.core.errors import CraftError
 from craftd.core.faults import could_not_run
-from craftd.core.goal import CALLED_OFF, Goal, Score, changed, claim_stands, rolled_back, spent_out, stalls
+from craftd.core.goal import Goal, Score, spent_out
+from craftd.core.goal_progress import CALLED_OFF, changed, claim_stands, rolled_back, stalls
 from craftd.core.run import Over
 from craftd.core.text import first_line, head, listed, tail
 from craftd.core.workspace import Workspace

@@ -33,5 +33,5 @@ def _has_terminal() -> bool:
 
 
 def _drop_earlier_typing() -> None:
-    """Keys pressed while the demo ran are no answer to a question not yet seen."""
+    """Keys pressed during a wait are no answer to a question not yet seen."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
