@@ -112,13 +112,10 @@ class Runs:
     def spent_on(self, payer: str) -> Usage:
         return self._spent("payer = ?", payer)
 
-    def spend_by_day(self, since: float) -> list[tuple[str, TaskId, Usage]]:
+    def spend_by_day(self, since: float) -> list[tuple[str, Usage]]:
         day = "date(at, 'unixepoch', 'localtime')"
-        sql = f"SELECT {day}, repo, task, {_SUMS} FROM spend WHERE at >= ? GROUP BY 1, 2, 3 ORDER BY 1"
-        return [
-            (day, TaskId(repo, task), _usage(*sums))
-            for day, repo, task, *sums in self.account.query(sql, since)
-        ]
+        sql = f"SELECT {day}, {_SUMS} FROM spend WHERE at >= ? GROUP BY 1 ORDER BY 1"
+        return [(day, _usage(*sums)) for day, *sums in self._query(sql, since)]
 
     def _spent(self, where: str, *values: object) -> Usage:
         return _usage(*self.account.query(f"SELECT {_SUMS} FROM spend WHERE {where}", *values)[0])

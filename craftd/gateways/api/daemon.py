@@ -100,30 +100,21 @@ class DaemonMethods:
     async def usage(self, days: int = 30) -> Json:
         """By day, repo and task, with what each applied change cost, counting the runs that led to none."""
         engine, since = self.engine, time.time() - min(days, 36_500) * 86_400
-        rows = engine.ledger.runs.spend_by_day(since)
+        by_task = engine.ledger.runs.spend_by_task(since)
         applied = Counter(it.task_id for it in engine.ledger.changes.list("applied") if it.created >= since)
 
-        def grouped(label: Callable[[str, TaskId], str], *, changes: bool = True) -> list[Json]:
-            totals: defaultdict[str, Usage] = defaultdict(Usage)
-            tasks: defaultdict[str, set[TaskId]] = defaultdict(set)
-            for day, task, usage in rows:
-                totals[label(day, task)] += usage
-                tasks[label(day, task)].add(task)
-            counts = {name: sum(applied[task] for task in tasks[name]) if changes else 0 for name in totals}
-            return [
-                {
-                    "name": name,
-                    **usage_view(usage),
-                    "applied": counts[name],
-                    "tokensPerApplied": usage.tokens // counts[name] if counts[name] else None,
-                }
-                for name, usage in totals.items()
-            ]
+        def grouped(label: Callable[[TaskId], str]) -> list[Json]:
+            totals, counts = defaultdict[str, Usage](Usage), Counter[str]()
+            for task, usage in by_task:
+                name = label(task)
+                totals[name] += usage
+                counts[name] += applied[task]
+            return [_spend_view(name, usage, counts[name]) for name, usage in totals.items()]
 
         return {
-            "days": grouped(lambda day, _: day, changes=False),
-            "repos": grouped(lambda _, task: repo_name(engine, task.repo)),
-            "tasks": grouped(lambda _, task: f"{repo_name(engine, task.repo)}/{task.name}"),
+            "days": [_spend_view(day, usage, 0) for day, usage in engine.ledger.runs.spend_by_day(since)],
+            "repos": grouped(lambda task: repo_name(engine, task.repo)),
+            "tasks": grouped(lambda task: f"{repo_name(engine, task.repo)}/{task.name}"),
         }
 
     async def emit(self, name: str, data: Any = None, caller: str = "") -> list[Json]:
@@ -163,6 +154,11 @@ class DaemonMethods:
         finally:
             for disconnect in disconnects:
                 disconnect()
+
+
+def _spend_view(name: str, usage: Usage, applied: int) -> Json:
+    each = usage.tokens // applied if applied else None
+    return {"name": name, **usage_view(usage), "applied": applied, "tokensPerApplied": each}
 
 
 def _next_silent_change(engine: Engine) -> float:
