@@ -115,7 +115,7 @@ class Runs:
     def spend_by_day(self, since: float) -> list[tuple[str, Usage]]:
         day = "date(at, 'unixepoch', 'localtime')"
         sql = f"SELECT {day}, {_SUMS} FROM spend WHERE at >= ? GROUP BY 1 ORDER BY 1"
-        return [(day, _usage(*sums)) for day, *sums in self._query(sql, since)]
+        return [(day, _usage(*sums)) for day, *sums in self.account.query(sql, since)]
 
     def _spent(self, where: str, *values: object) -> Usage:
         return _usage(*self.account.query(f"SELECT {_SUMS} FROM spend WHERE {where}", *values)[0])
