@@ -38,6 +38,10 @@ def find_agents(wanted: Sequence[str], settings: Settings) -> list[Found]:
     return found
 
 
+def search_path(agent: Agent) -> str:
+    return agent.env.get("PATH") or os.environ.get("PATH", os.defpath)
+
+
 def _find(name: str, known: dict[str, Agent]) -> Found:
     if name not in known:
         remedy = f"Use one of {', '.join(known)}, or add [agents.{name}] to your config.toml."
@@ -48,7 +52,7 @@ def _find(name: str, known: dict[str, Agent]) -> Found:
     program = os.path.expanduser(program)
     if not program or ("/" in program and not os.path.isabs(program)):
         return Found(agent, driver, agent.command)  # it starts none, or one that lies in the workspace
-    path = agent.env.get("PATH") or os.environ.get("PATH", os.defpath)
+    path = search_path(agent)
     if found := shutil.which(program, path=path):
         return Found(agent, driver, (found, *arguments))
     remedy = (

@@ -12,6 +12,7 @@ from craftd.agents.events import Finished
 from craftd.agents.lines import Flood, Lines
 from craftd.core.faults import is_network_fault
 
+NO_SUCH_METHOD, BAD_PARAMETERS = -32601, -32602
 TIME_TO_SAVE = 2.0  # seconds for a program to write its transcript and leave
 # A stream may hold stray text, or shapes from a later version. Neither can make a turn succeed.
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
@@ -125,5 +126,5 @@ class Rpc(Channel):
         except RpcError as error:
             reply = {"error": error.error}
         except MALFORMED as error:
-            reply = {"error": {"code": -32602, "message": repr(error)}}
+            reply = {"error": {"code": BAD_PARAMETERS, "message": repr(error)}}
         self.send({"jsonrpc": "2.0", "id": request["id"], **reply})

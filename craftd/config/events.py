@@ -6,13 +6,11 @@ import unicodedata
 
 from craftd.config.spelling import closest
 from craftd.core.errors import CraftError
+from craftd.core.events import SOURCES
 from craftd.core.github import ACTIONS
 
-PLAIN = (
-    *("startup", "wake", "lock", "unlock", "idle", "active"),
-    *("network-up", "network-down", "on-ac", "on-battery", "mount", "commit", "webhook"),
-)
-NAMED = ("process-start", "process-exit", "task", "event", "github")
+PLAIN = ("startup", *(event for it in SOURCES if not it.named for event in it.events), "commit", "webhook")
+NAMED = (*(event for it in SOURCES if it.named for event in it.events), "task", "event", "github")
 
 
 def parse_event(text: str) -> str:

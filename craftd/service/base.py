@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import craftd
 from craftd.core.errors import CraftError
 from craftd.system.paths import Paths
 
@@ -92,12 +91,6 @@ class Service(ABC):
 
     def last_words(self) -> str:
         return self.errors.read_text(errors="replace").strip().removeprefix("Error: ")
-
-
-def template(name: str) -> str:
-    """Inside the package in a wheel, and beside it in a checkout."""
-    package = Path(craftd.__file__).parent
-    return (package / name if (package / name).exists() else package.parent / name).read_text()
 
 
 def ask(*argv: str, env: Mapping[str, str] | None = None) -> subprocess.CompletedProcess[str]:

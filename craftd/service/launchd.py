@@ -10,7 +10,8 @@ from pathlib import Path
 
 from craftd import rpc
 from craftd.core.errors import CraftError
-from craftd.service.base import DAEMON, PATIENCE, TRAY, Service, State, ask, template
+from craftd.service.base import DAEMON, PATIENCE, TRAY, Service, State, ask
+from craftd.system.paths import shipped
 
 NOT_LOADED = 113  # launchctl's exit code for a service that its domain does not have
 REMEDY = "Log in to the Mac's desktop, and allow craftd in System Settings > General > Login Items."
@@ -78,7 +79,7 @@ def _filled(name: str, file: Path, command: Sequence[str], env: Mapping[str, str
         "EnvironmentVariables": dict(env),
         "StandardErrorPath": str(errors),
     }
-    return plistlib.dumps(plistlib.loads(template(name).encode()) | own)
+    return plistlib.dumps(plistlib.loads(shipped(name).read_bytes()) | own)
 
 
 def _load(file: Path) -> None:

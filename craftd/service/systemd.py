@@ -7,7 +7,8 @@ from pathlib import Path
 from string import Template
 
 from craftd.core.errors import CraftError
-from craftd.service.base import DAEMON, TRAY, Service, State, ask, template
+from craftd.service.base import DAEMON, TRAY, Service, State, ask
+from craftd.system.paths import shipped
 
 NO_SYSTEMD = (
     "A service needs a login with `systemd --user`. Without one, `craftd start` runs the daemon until\n"
@@ -89,7 +90,7 @@ def _config() -> Path:
 
 
 def _filled(name: str, **values: str) -> bytes:
-    return os.fsencode(Template(template(name)).substitute(values))
+    return os.fsencode(Template(shipped(name).read_text()).substitute(values))
 
 
 def _unit_word(text: str) -> str:

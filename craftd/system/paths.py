@@ -58,3 +58,9 @@ class Paths(NamedTuple):
     @property
     def daemon_log(self) -> Path:
         return self.state / "logs" / "craftd.log"
+
+
+def shipped(name: str) -> Path:
+    """A file or folder that is inside the package in a wheel, and beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).exists() else package.parent / name

@@ -128,6 +128,19 @@ class Process(asyncio.SubprocessProtocol):
         self._drained.set_result(None)
 
 
+async def output_of(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: float, err: Sink | None = None
+) -> tuple[int, bytes]:
+    """Run a brief program, which is ended if it outlasts `timeout`, and give its exit code and output."""
+    said = bytearray()
+    process = await Process.start(argv, cwd=cwd, env=env, out=said.extend, err=err)
+    try:
+        await asyncio.wait([process.exited], timeout=timeout)
+    finally:
+        await process.end()
+    return process.exited.result(), bytes(said)
+
+
 def use_pidfds() -> None:
     """Spare a thread for each child. Python does this itself from 3.12."""
     if sys.platform == "linux" and sys.version_info < (3, 12):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from craftd.system.probes import ioreg, sources, wake
+from craftd.system.probes import ioreg, wake
 from tests.probes.listening import listening
 from tests.support.desktop import eventually
 
@@ -36,7 +36,7 @@ def root(**logins):
 
 @pytest.fixture(autouse=True)
 def macos(monkeypatch):
-    monkeypatch.setattr(sources, "LINUX", False)
+    monkeypatch.setattr("craftd.system.probes.LINUX", False)
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ from functools import partial
 from pathlib import Path
 
 from craftd.agents.acp import gemini, opencode
-from craftd.agents.acp.program import Program, installation
+from craftd.agents.acp.program import Program
 from craftd.agents.acp.session import take_turn
 from craftd.agents.driver import Driver
 from craftd.core.settings import Agent
-from craftd.system.sandbox import Footprint
+from craftd.system.sandbox import Footprint, installation
 
 READY = {"opencode": opencode.DRIVER, "gemini": gemini.DRIVER}
 OTHER = Driver(

@@ -1,15 +1,13 @@
 """Gemini CLI's own files: what they say, and which of them it gets in the sandbox."""
 
-import json
-import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
-from craftd.agents.acp.program import installation, workspace_name
+from craftd.agents.acp.program import workspace_name
 from craftd.agents.driver import Json
 from craftd.core.errors import CraftError
-from craftd.system.sandbox import Footprint
+from craftd.system.sandbox import Footprint, installation
 
 # What shapes its behaviour. All of it also runs outside, so none of it is writable.
 SETTINGS = (
@@ -25,7 +23,6 @@ SETTINGS = (
 )
 LOGINS = ("oauth_creds.json", "gemini-credentials.json", "google_accounts.json", "mcp-oauth-tokens.json")
 OWNER = ".project_root"  # the file by which it finds a folder's conversations
-STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 
 
 def footprint(program: Path, cwd: Path, env: Mapping[str, str]) -> Footprint:
@@ -92,7 +89,9 @@ def _home(env: Mapping[str, str]) -> Path:
 
 def _read(path: Path) -> Json:
     """JSON with comments. The workspace's may be anything, even a pipe."""
+    import pyjson5
+
     try:
-        return dict(json.loads(STRING_OR_COMMENT.sub(r"\1", path.read_text()))) if path.is_file() else {}
-    except (OSError, TypeError, ValueError):
+        return dict(pyjson5.decode(path.read_text())) if path.is_file() else {}
+    except (OSError, TypeError, ValueError, pyjson5.Json5Exception):
         return {}

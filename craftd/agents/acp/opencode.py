@@ -9,14 +9,14 @@ from pathlib import Path
 from craftd.agents.acp import opencode_login
 from craftd.agents.acp.faults import after_retries, fault_of
 from craftd.agents.acp.opencode_tools import Tools
-from craftd.agents.acp.program import Program, installation, workspace_name
+from craftd.agents.acp.program import Program, workspace_name
 from craftd.agents.acp.session import take_turn
 from craftd.agents.driver import Driver, Json, Turn
 from craftd.agents.events import Finished, Spent
 from craftd.core.errors import CraftError
 from craftd.core.hooks import ToolCall
 from craftd.core.run import Usage
-from craftd.system.sandbox import Footprint
+from craftd.system.sandbox import Footprint, installation
 
 SETTINGS = {
     "plugin": [Path(__file__).with_suffix(".js").as_uri()],

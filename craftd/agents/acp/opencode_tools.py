@@ -1,9 +1,9 @@
 """opencode's tool calls, put to the user's hooks under Claude Code's names."""
 
-import os
 import re
 
 from craftd.agents.driver import Json, Turn
+from craftd.agents.patches import ACTION, absolute, calls_in
 from craftd.core.hooks import ToolCall
 
 NAMES = {
@@ -18,23 +18,23 @@ KEYS = {
     "replaceAll": "replace_all",
 }
 OWN_KEYS = {theirs: own for own, theirs in KEYS.items()}
-PATCHED_FILE = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to):(.*)$", re.MULTILINE)
+HEADER = re.compile(rf"^{ACTION}(.*)$", re.MULTILINE)
 
 
 class Tools:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
-        self._context: dict[
-            str, list[str]
-        ] = {}  # what guards had to say, until the call's result can carry it
+        self._context: dict[str, list[str]] = {}  # what guards said, until the call's result can carry it
 
     def translate(self, tool: str, given: Json, number: str) -> list[ToolCall]:
         """A patch is one call for each file, so that a hook on `Edit|Write` sees them all."""
-        if tool == "apply_patch" and (calls := self._patch(given.get("patchText", ""), number)):
+        cwd = self._turn.cwd
+        if tool == "apply_patch" and (calls := calls_in(given.get("patchText", ""), HEADER, cwd, number)):
             return calls
         if tool in NAMES:
             given = {KEYS.get(key, key): value for key, value in given.items()}
-            given |= {"file_path": self._absolute(given["file_path"])} if "file_path" in given else {}
+            if "file_path" in given:
+                given["file_path"] = absolute(given["file_path"], cwd)
         return [ToolCall(NAMES.get(tool) or self._served(tool), given, number)]
 
     async def answer(self, question: Json) -> Json:
@@ -58,26 +58,9 @@ class Tools:
                 return {"args": {keys.get(key, key): value for key, value in ruling.input.items()}}
         return {}
 
-    def _patch(self, patch: str, number: str) -> list[ToolCall]:
-        parts, calls = PATCHED_FILE.split(patch)[1:], []
-        for verb, path, body in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
-            file, old, new = {"file_path": self._absolute(path.strip())}, _side(body, "-"), _side(body, "+")
-            if verb == "Add File":
-                calls.append(ToolCall("Write", file | {"content": new}, number))
-            else:
-                calls.append(ToolCall("Edit", file | {"old_string": old, "new_string": new}, number))
-        return calls
-
     def _served(self, tool: str) -> str:
         """An MCP server's tool is named SERVER_TOOL."""
         for server in sorted(self._turn.mcp, key=len, reverse=True):
             if tool.startswith(prefix := re.sub(r"[^\w-]", "_", server, flags=re.ASCII) + "_"):
                 return f"mcp__{server}__{tool.removeprefix(prefix)}"
         return tool
-
-    def _absolute(self, path: str) -> str:
-        return os.path.normpath(self._turn.cwd / path)
-
-
-def _side(hunks: str, sign: str) -> str:
-    return "".join(line[1:] for line in hunks.splitlines(keepends=True) if line[0] in (sign, " "))

@@ -49,10 +49,5 @@ class Program:
         """Sees each notification, including those of the program's own."""
 
 
-def installation(program: Path) -> tuple[Path, ...]:
-    """The program, and the packages beside it when npm installed it."""
-    return program, *(folder for folder in program.resolve().parents if folder.name == "node_modules")
-
-
 def workspace_name(cwd: Path) -> str:
     return f"craftd-{hashlib.sha256(bytes(cwd.resolve())).hexdigest()[:16]}"

@@ -8,7 +8,7 @@ from craftd.agents.acp.program import Program
 from craftd.agents.acp.updates import Updates
 from craftd.agents.driver import Json, Turn
 from craftd.agents.events import Finished, Started
-from craftd.agents.stdio import MALFORMED, Exited, Rpc, RpcError
+from craftd.agents.stdio import MALFORMED, NO_SUCH_METHOD, Exited, Rpc, RpcError
 from craftd.core.errors import CraftError
 
 VERSION = 1
@@ -18,7 +18,6 @@ GREETING = {
     "clientCapabilities": {},
     "clientInfo": {"name": "craftd", "version": __version__},
 }
-NO_SUCH_METHOD = -32601
 CANCELLED = {"outcome": {"outcome": "cancelled"}}
 REFUSED = "A hook, not the user, stopped your {tool} call: {reason}\nCarry on with the task."
 
@@ -84,10 +83,8 @@ class _Session:
         if not (resumes or able.get("loadSession")):
             return None
         try:  # loading replays the whole conversation, which resuming spares
-            return (
-                dict(await self._rpc.call("session/resume" if resumes else "session/load", which) or {})
-                | which
-            )
+            opened = await self._rpc.call("session/resume" if resumes else "session/load", which)
+            return dict(opened or {}) | which
         except RpcError as error:
             if failure(error).fault == "error":  # no two agents say "not found" alike
                 return None
@@ -96,20 +93,15 @@ class _Session:
     async def _configure(self, opened: Json) -> None:
         turn, session = self._turn, {"sessionId": opened["sessionId"]}
         self._program.check()
-        if (
-            turn.model and opened.get("models") and not _option(opened, "model")
-        ):  # the way before config options
+        models = opened.get("models") or {}  # the way before config options
+        if turn.model and models and not _option(opened, "model"):
             await self._rpc.call("session/set_model", session | {"modelId": turn.model})
         elif turn.model:
             opened = await self._choose(opened, "model", "model", turn.model) | session
         if turn.effort:
             await self._choose(opened, "thought_level", "effort", turn.effort)
-        usual = _option(opened, "model").get("currentValue") or (opened.get("models") or {}).get(
-            "currentModelId"
-        )
-        turn.host.emit(
-            Started(opened["sessionId"], turn.model or usual, self._program.billing(turn.model or usual))
-        )
+        model = turn.model or _option(opened, "model").get("currentValue") or models.get("currentModelId")
+        turn.host.emit(Started(opened["sessionId"], model, self._program.billing(model)))
 
     async def _choose(self, opened: Json, category: str, key: str, value: str) -> Json:
         """Gives the options as they are now: the choice of effort depends on the model."""

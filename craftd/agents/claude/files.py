@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from craftd.core.errors import CraftError
-from craftd.system.sandbox import Footprint
+from craftd.system.sandbox import Footprint, installation
 
 # What shapes its behaviour. All of it also runs outside, so none of it is writable.
 SETTINGS = (
@@ -28,30 +28,30 @@ LONGEST_NAME = 200
 
 
 def footprint(program: Path, cwd: Path, env: Mapping[str, str]) -> Footprint:
-    home, transcripts = _home(env), transcripts_of(cwd, env)
+    home, transcripts = home_of(env), transcripts_of(cwd, env)
     # Memory is read as instructions by whoever next opens Claude Code in this folder.
     memory = transcripts / "memory"
     for folder in (home, transcripts, memory):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    account = {key: value for key, value in _read(_state_file(env)).items() if key not in PRIVATE}
+    account = {key: value for key, value in _read(state_file(env)).items() if key not in PRIVATE}
     return Footprint(
         home=home,
         home_variable="CLAUDE_CONFIG_DIR",
         temp_variable="CLAUDE_CODE_TMPDIR",
         seeds={".claude.json": json.dumps(account).encode()},
-        readable=(*_install(program), memory, *(home / name for name in SETTINGS)),
+        readable=(*installation(program), memory, *(home / name for name in SETTINGS)),
         # It saves a login by renaming, and writes in place when a mount makes that fail.
         writable=(home / ".credentials.json", transcripts),
     )
 
 
 def transcripts_of(folder: Path, env: Mapping[str, str]) -> Path:
-    return _home(env) / "projects" / _project_name(folder.resolve())
+    return home_of(env) / "projects" / _project_name(folder.resolve())
 
 
 def mcp_servers(names: Sequence[str], repo: Path, env: Mapping[str, str]) -> dict[str, Any]:
     """These of the servers that Claude Code would offer in the user's checkout, nearest scope first."""
-    state = _read(_state_file(env))
+    state = _read(state_file(env))
     scopes = (state, _read(repo / ".mcp.json"), state.get("projects", {}).get(str(repo), {}))
     known = {name: server for scope in scopes for name, server in scope.get("mcpServers", {}).items()}
     if unknown := [name for name in names if name not in known]:
@@ -59,16 +59,11 @@ def mcp_servers(names: Sequence[str], repo: Path, env: Mapping[str, str]) -> dic
     return {name: known[name] for name in names}
 
 
-def _install(program: Path) -> tuple[Path, ...]:
-    """The program, and the packages beside it when npm installed it."""
-    return program, *(folder for folder in program.resolve().parents if folder.name == "node_modules")
-
-
-def _home(env: Mapping[str, str]) -> Path:
+def home_of(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or Path(env["HOME"], ".claude"))
 
 
-def _state_file(env: Mapping[str, str]) -> Path:
+def state_file(env: Mapping[str, str]) -> Path:
     return Path(env.get("CLAUDE_CONFIG_DIR") or env["HOME"], ".claude.json")
 
 

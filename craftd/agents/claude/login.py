@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
+
+from craftd.agents.claude.files import home_of, state_file
 
 TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 # What, in its variables or files, stands for one.
@@ -13,12 +14,6 @@ LOGIN = re.compile(
 
 def has_login(env: Mapping[str, str]) -> bool:
     """As far as the sandbox can see, which leaves out a Mac's Keychain."""
-    moved = env.get("CLAUDE_CONFIG_DIR")
-    folder = Path(moved or Path(env["HOME"], ".claude"))
-    files = (
-        folder / ".credentials.json",
-        folder / "settings.json",
-        Path(moved or env["HOME"], ".claude.json"),
-    )
+    files = home_of(env) / ".credentials.json", home_of(env) / "settings.json", state_file(env)
     texts = (*env, *(path.read_text(errors="replace") for path in files if path.is_file()))
     return any(map(LOGIN.search, texts))

@@ -8,6 +8,7 @@ from craftd.agents.claude.files import mcp_servers
 from craftd.agents.claude.translate import Translator
 from craftd.agents.driver import Json, Turn
 from craftd.agents.events import Finished
+from craftd.agents.hooking import PATIENCE, answer_after, answer_before, moments
 from craftd.agents.stdio import MALFORMED, Channel, Exited
 from craftd.core.hooks import Ruling, ToolCall
 
@@ -23,7 +24,6 @@ PROTOCOL = (
     *("--include-partial-messages", "--replay-user-messages", "--strict-mcp-config"),
     *("--disallowed-tools", TOOLS_OFF),
 )
-HOOK_PATIENCE = 86_400  # seconds; craftd keeps each hook's own time limit
 
 
 async def take_turn(turn: Turn) -> Finished:
@@ -40,10 +40,7 @@ class _Session:
 
     async def run(self) -> Finished:
         turn, channel = self._turn, self._channel
-        wanted = {"PreToolUse": turn.hooks.guards(), "PostToolUse": turn.hooks.follows()}
-        hooks = {
-            name: [{"hookCallbackIds": [name], "timeout": HOOK_PATIENCE}] for name in wanted if wanted[name]
-        }
+        hooks = {name: [{"hookCallbackIds": [name], "timeout": PATIENCE}] for name in moments(turn.hooks)}
         async with channel:
             await channel.start(self._arguments(), {**turn.secrets, "DISABLE_AUTOUPDATER": "1"})
             start = {"subtype": "initialize", "hooks": hooks}
@@ -97,7 +94,7 @@ class _Session:
         except MALFORMED as error:
             reply = {"subtype": "error", "error": repr(error)}
             if request.get("callback_id") == "PreToolUse":  # an error would let the tool run
-                reply = {"subtype": "success", "response": _permission(Ruling(repr(error)))}
+                reply = {"subtype": "success", "response": answer_before(Ruling(repr(error)))}
         self._channel.send({"type": "control_response", "response": {"request_id": name, **reply}})
 
     async def _decide(self, request: Json) -> Json:
@@ -106,21 +103,5 @@ class _Session:
         given = request["input"]
         call = ToolCall(given["tool_name"], given["tool_input"], given.get("tool_use_id", ""))
         if request["callback_id"] == "PreToolUse":
-            return _permission(await self._turn.hooks.before(call))
-        said = await self._turn.hooks.after(call, given.get("tool_response"))
-        return (
-            {"hookSpecificOutput": {"hookEventName": "PostToolUse", "additionalContext": said}}
-            if said
-            else {}
-        )
-
-
-def _permission(ruling: Ruling) -> Json:
-    output = {
-        "permissionDecision": "deny" if ruling.refusal else "allow" if ruling.input else None,
-        "permissionDecisionReason": ruling.refusal,
-        "updatedInput": ruling.input,
-        "additionalContext": ruling.context,
-    }
-    given = {key: value for key, value in output.items() if value}
-    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **given}} if given else {}
+            return answer_before(await self._turn.hooks.before(call))
+        return answer_after(await self._turn.hooks.after(call, given.get("tool_response")))

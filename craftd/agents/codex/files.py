@@ -10,7 +10,7 @@ import tomli_w
 
 from craftd.agents.driver import Json
 from craftd.core.errors import CraftError
-from craftd.system.sandbox import Footprint
+from craftd.system.sandbox import Footprint, installation
 
 # What shapes its behaviour. All of it also runs outside, so none of it is writable.
 SETTINGS = (".env", "AGENTS.md", "AGENTS.override.md", "agents", "hooks", "hooks.json", "rules", "skills")
@@ -30,7 +30,7 @@ def footprint(program: Path, cwd: Path, env: Mapping[str, str]) -> Footprint:
         seeds={"config.toml": tomli_w.dumps(kept).encode()},
         folders={"sessions": make_sessions(cwd, env)},
         links={"auth.json": Path(env[LENT_LOGIN])} if LENT_LOGIN in env else {},
-        readable=(*_install(program), *named, *(home / name for name in SETTINGS)),
+        readable=(*installation(program, "standalone"), *named, *(home / name for name in SETTINGS)),
     )
 
 
@@ -55,8 +55,3 @@ def user_config(env: Mapping[str, str]) -> Json:
         return {}
     except (OSError, ValueError) as error:
         raise CraftError(f"Codex's {path} cannot be read: {error}", "Correct that file.") from None
-
-
-def _install(program: Path) -> tuple[Path, ...]:
-    """The program, and the parts that npm or Codex's own installer put beside it."""
-    return program, *(it for it in program.resolve().parents if it.name in ("node_modules", "standalone"))

@@ -8,11 +8,11 @@ import shlex
 from craftd.agents.codex.tools import tool_calls
 from craftd.agents.driver import Json, Turn
 from craftd.agents.events import Called, Returned
+from craftd.agents.hooking import PATIENCE, answer_after, answer_before, moments
 from craftd.agents.stdio import MALFORMED
 from craftd.core.errors import CraftError
 from craftd.core.hooks import Ruling
 
-PATIENCE = 86_400  # seconds; craftd keeps each hook's own time limit
 # Only exit code 2 with a reason blocks a call.
 OR_BLOCK = "{ echo 'craftd could not run its hooks.' >&2; exit 2; }"
 HOOKED_ITEMS = ("commandExecution", "fileChange", "mcpToolCall")
@@ -23,8 +23,7 @@ class Guard:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._allowed: set[str] = set()
-        wanted = {"PreToolUse": turn.hooks.guards(), "PostToolUse": turn.hooks.follows()}
-        self._moments = [moment for moment in wanted if wanted[moment]]
+        self._moments = moments(turn.hooks)
         self._command = shlex.join(["/bin/sh", "-c", f"({turn.host.relay(self._relay)}) || {OR_BLOCK}"])
 
     def overrides(self) -> Json:
@@ -67,10 +66,7 @@ class Guard:
                 self._allowed.add(hooked["tool_use_id"])
         except MALFORMED as error:
             ruling = Ruling(f"craftd could not read this call for its hooks: {error!r}")
-        if ruling.refusal:
-            return _answer("PreToolUse", permissionDecision="deny", permissionDecisionReason=ruling.refusal)
-        changed = {"permissionDecision": "allow", "updatedInput": ruling.input} if ruling.input else {}
-        return _answer("PreToolUse", additionalContext=ruling.context, **changed)
+        return answer_before(ruling)
 
     async def _rule(self, hooked: Json) -> Ruling:
         said, changed = [], None
@@ -90,9 +86,4 @@ class Guard:
         said = [
             await self._turn.hooks.after(call, hooked.get("tool_response")) for call in tool_calls(hooked)
         ]
-        return _answer("PostToolUse", additionalContext="\n".join(filter(None, said)))
-
-
-def _answer(moment: str, **output: object) -> Json:
-    given = {key: value for key, value in output.items() if value}
-    return {"hookSpecificOutput": {"hookEventName": moment, **given}} if given else {}
+        return answer_after("\n".join(filter(None, said)))

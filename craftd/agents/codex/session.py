@@ -13,7 +13,7 @@ from craftd.agents.codex.translate import DISCOVERY, Translator, refusal
 from craftd.agents.codex.unreported import charge_unreported
 from craftd.agents.driver import Json, Turn
 from craftd.agents.events import Finished, Started
-from craftd.agents.stdio import Exited, Rpc, RpcError
+from craftd.agents.stdio import NO_SUCH_METHOD, Exited, Rpc, RpcError
 
 BILLING = {"chatgpt": "subscription", "apiKey": "api key"}
 # Codex refreshes an old login as it starts. Two that did so at once would spend the same token twice.
@@ -93,10 +93,8 @@ class _Session:
         except RpcError as error:
             if DISCOVERY not in str(error):
                 raise
-            return {
-                "requiresOpenaiAuth": True,
-                "account": {"type": "chatgpt"},
-            }  # the turn may work all the same
+            # The turn may work all the same.
+            return {"requiresOpenaiAuth": True, "account": {"type": "chatgpt"}}
 
     async def _open(self) -> Json:
         turn, call = self._turn, self._rpc.call
@@ -165,4 +163,4 @@ async def _decline(method: str, _params: Json) -> Json:
     """Nobody is there to answer a question, and Codex would wait for ever."""
     if method == "mcpServer/elicitation/request":
         return {"action": "decline"}
-    raise RpcError({"code": -32601, "message": "Nobody is there to answer. Use `craftd tool ask`."})
+    raise RpcError({"code": NO_SUCH_METHOD, "message": "Nobody is there to answer. Use `craftd tool ask`."})

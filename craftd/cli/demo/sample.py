@@ -5,9 +5,9 @@ import re
 import shutil
 from pathlib import Path
 
-import craftd
 from craftd.core.errors import CraftError
 from craftd.system.git import Git, forget_inherited_repository
+from craftd.system.paths import shipped
 
 AGENT_TASK = "fix-tests"
 
@@ -16,7 +16,10 @@ def copy_to(repo: Path) -> None:
     if not shutil.which("git"):
         raise CraftError("The demo needs git, which is not on the PATH.", "Install git, and try again.")
     shutil.copytree(
-        _source(), repo, ignore=shutil.ignore_patterns("__pycache__"), copy_function=shutil.copyfile
+        shipped("sample-project"),
+        repo,
+        ignore=shutil.ignore_patterns("__pycache__"),
+        copy_function=shutil.copyfile,
     )
     # Before any daemon sees it: whatever the hour, only the user's word may start the agent.
     reschedule(repo, AGENT_TASK, "manual")
@@ -31,13 +34,6 @@ def task_file(repo: Path, task: str) -> Path:
 def reschedule(repo: Path, task: str, schedule: str) -> None:
     path = task_file(repo, task)
     path.write_text(re.sub(r"(?m)^schedule: .*", f"schedule: {schedule}", path.read_text()))
-
-
-def _source() -> Path:
-    """Inside the package in a wheel, and beside it in a checkout."""
-    package = Path(craftd.__file__).parent
-    shipped = package / "sample-project"
-    return shipped if shipped.is_dir() else package.parent / "sample-project"
 
 
 async def _commit(git: Git) -> None:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from craftd.agents.registry import Found, find_agents
+from craftd.agents.registry import Found, find_agents, search_path
 from craftd.core.errors import CraftError
 from craftd.core.settings import BUILT_IN, Settings
 from craftd.service.health.check import Check, Status
@@ -57,7 +57,7 @@ def _runnable(name: str, settings: Settings, new_path: str) -> Found:
         if name not in BUILT_IN | settings.agents:
             raise
         raise CraftError(error.message, f"{error.remedy}\n{elsewhere}") from None
-    path = _path(found)
+    path = search_path(found.agent)
     if found.command and (needed := missing_interpreter(found.command[0], path)):
         raise CraftError(
             f"{found.command[0]} needs {needed}, which is not on the PATH {path}",
@@ -77,7 +77,7 @@ async def _what(found: Found) -> str:
         moved = dict.fromkeys(
             (*found.driver.variables, "XDG_CACHE_HOME", "XDG_STATE_HOME", "TMPDIR"), scratch
         )
-        env = sandbox.environment(os.environ) | moved | {"PATH": _path(found)}
+        env = sandbox.environment(os.environ) | moved | {"PATH": search_path(found.agent)}
         return f"{await version_of(program, Path(scratch), env) or 'unknown version'} at {program}"
 
 
@@ -96,7 +96,3 @@ def _login(found: Found, what: str, secrets: Mapping[str, str], status: Status, 
     except (CraftError, OSError) as error:
         return Check(name, status, f"{what}; {error}", driver.login)
     return Check(name, status, f"{what}; no login that craftd can use", driver.login, driver.credentials)
-
-
-def _path(found: Found) -> str:
-    return found.agent.env.get("PATH") or os.environ.get("PATH", os.defpath)

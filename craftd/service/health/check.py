@@ -1,19 +1,10 @@
 """One finding."""
 
-import shutil
 from typing import Literal
 
 from msgspec import Struct
 
 from craftd.core.errors import CraftError
-
-INSTALLERS = {
-    "apt-get": "sudo apt-get install",
-    "dnf": "sudo dnf install",
-    "pacman": "sudo pacman -S",
-    "zypper": "sudo zypper install",
-    "brew": "brew install",
-}
 
 Status = Literal["ok", "note", "problem"]  # a note is worth knowing, but stops no task
 
@@ -28,8 +19,3 @@ class Check(Struct, frozen=True):
 
 def failed(name: str, error: CraftError, status: Status = "problem") -> Check:
     return Check(name, status, error.message, error.remedy)
-
-
-def install_command(package: str) -> str:
-    known = (command for tool, command in INSTALLERS.items() if shutil.which(tool))
-    return f"{next(known, INSTALLERS['apt-get'])} {package}"

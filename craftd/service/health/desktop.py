@@ -4,8 +4,9 @@ import asyncio
 import shutil
 import sys
 
-from craftd.service.health.check import Check, install_command
+from craftd.service.health.check import Check
 from craftd.system.bus import BUS, BusError
+from craftd.system.packages import install_command
 from craftd.system.session import SessionBus
 from craftd.system.watch import Watcher
 
@@ -50,9 +51,8 @@ async def _bus_names() -> tuple[list[str], list[str]]:
     session = SessionBus(watcher, lambda: None)
     try:
         bus = await session.connect()
-        return (await bus.call(BUS, "ListNames")).body[0], (await bus.call(BUS, "ListActivatableNames")).body[
-            0
-        ]
+        running, startable = await bus.call(BUS, "ListNames"), await bus.call(BUS, "ListActivatableNames")
+        return running.body[0], startable.body[0]
     finally:
         await session.close()
         watcher.close()

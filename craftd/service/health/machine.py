@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from craftd.core.errors import CraftError
-from craftd.service.health.check import Check, Status, failed, install_command
+from craftd.service.health.check import Check, Status, failed
 from craftd.service.health.programs import version_of
 from craftd.system import sandbox
+from craftd.system.packages import install_command
 
 OLDEST_GIT = (2, 38)
 WATCH_LIMIT = Path("/proc/sys/fs/inotify/max_user_watches")

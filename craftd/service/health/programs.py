@@ -1,30 +1,24 @@
 """Ask a program for its version."""
 
-import asyncio
 import re
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
 from craftd.core.errors import CraftError
-from craftd.system.process import Process
+from craftd.system.process import output_of
 
 PATIENCE = 20.0  # seconds
 
 
 async def version_of(program: str, cwd: Path, env: Mapping[str, str]) -> str | None:
     """Only the number, so that nothing else that the program prints gets into a report."""
-    said = bytearray()
     try:
-        process = await Process.start([program, "--version"], cwd=cwd, env=env, out=said.extend, err=_ignore)
+        code, said = await output_of([program, "--version"], cwd, env, PATIENCE, err=_ignore)
     except CraftError:
         return None
-    try:
-        await asyncio.wait([process.exited], timeout=PATIENCE)
-    finally:
-        await process.end()
     found = re.search(rb"\d+(\.\d+)+", said)
-    return found[0].decode() if found and not process.exited.result() else None
+    return found[0].decode() if found and not code else None
 
 
 def missing_interpreter(program: str, path: str) -> str | None:

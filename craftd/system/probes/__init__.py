@@ -1,11 +1,15 @@
-"""The OS's events. To add one, write a function that feeds a `Probe`, and list it in `sources.py`."""
+"""The OS's events. To add one, write a function that feeds a `Probe`, and list it in `core/events.py`."""
 
 import asyncio
+import pkgutil
+import sys
 from collections.abc import Callable, Collection
 
+from craftd.core.events import SOURCES, Source
 from craftd.system.chores import Chores
-from craftd.system.probes import sources
 from craftd.system.probes.probe import Emit, Probe
+
+LINUX = sys.platform == "linux"
 
 
 class Probes:
@@ -21,7 +25,7 @@ class Probes:
 
     def want(self, events: Collection[str]) -> None:
         """Take every `on` value that is needed now. Those that are not OS events are passed over."""
-        for source in sources.SOURCES:
+        for source in SOURCES:
             wanted = frozenset(event for event in events if event.partition(":")[0] in source.events)
             if not wanted:
                 self._stop(source.name)
@@ -38,9 +42,10 @@ class Probes:
         self.want(())
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _start(self, source: sources.Source, wanted: frozenset[str]) -> None:
+    def _start(self, source: Source, wanted: frozenset[str]) -> None:
         probe = Probe(wanted, self._chores, self._emit, self._warn_once)
-        task = asyncio.create_task(probe.run(source.watch()), name=f"{source.name} probe")
+        watch = pkgutil.resolve_name(f"{__name__}.{source.linux if LINUX else source.macos}")
+        task = asyncio.create_task(probe.run(watch), name=f"{source.name} probe")
         self._running[source.name] = probe, task
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)

@@ -39,3 +39,8 @@ class Access:
     hidden: tuple[Path, ...] = ()
     overlays: Mapping[Path, Path] = field(default_factory=dict)  # target -> source, read-only
     footprint: Footprint = field(default_factory=Footprint)
+
+
+def installation(program: Path, *others: str) -> tuple[Path, ...]:
+    """The program, and what npm put beside it. `others` name the folders of its other installers."""
+    return program, *(it for it in program.resolve().parents if it.name in ("node_modules", *others))

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from craftd.core.errors import CraftError
+from craftd.system.packages import install_command
 from craftd.system.sandbox import landlock
 from craftd.system.sandbox.access import Access
 from craftd.system.sandbox.policy import ROOT, Mode, Policy, Rule, plan
@@ -24,13 +25,6 @@ MOST_ENTRIES = 400  # each costs a mount, and bubblewrap slows with the square o
 BOUND_SOCKET = re.compile(rb"^(?:\S+ +){7}(/.*)$", re.MULTILINE)
 
 APPARMOR_LIMIT = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-INSTALLERS = {
-    "apt-get": "sudo apt-get install bubblewrap",
-    "dnf": "sudo dnf install bubblewrap",
-    "pacman": "sudo pacman -S bubblewrap",
-    "zypper": "sudo zypper install bubblewrap",
-    "apk": "sudo apk add bubblewrap",
-}
 
 
 def command(argv: Sequence[str], access: Access, env: Mapping[str, str]) -> list[str]:
@@ -71,7 +65,7 @@ def remedy() -> str:
 def _program() -> str:
     if found := shutil.which("bwrap"):
         return os.path.realpath(found)
-    install = next((line for tool, line in INSTALLERS.items() if shutil.which(tool)), INSTALLERS["apt-get"])
+    install = install_command("bubblewrap")
     raise CraftError("Agent tasks need a sandbox, and bubblewrap is not installed.", f"Install it: {install}")
 
 
