@@ -17,7 +17,7 @@ def name_of(goal: Json) -> str:
 
 
 def limits(goal: Json) -> str:
-    turns = f" and {goal['maxTurns']} turns" if goal["maxTurns"] else ""
+    turns = f" and {counted(goal['maxTurns'], 'turn')}" if goal["maxTurns"] else ""
     return f"{format_tokens(goal['tokenBudget'])} tokens{turns}"
 
 
@@ -42,7 +42,8 @@ def show_goal(goal: Json) -> None:
         return
     loop = goal["loop"]
     pace = loop and (f"every {format_duration(loop['seconds'])}" if loop["seconds"] else "at its own pace")
-    turns = f"{goal['turns']} of {goal['maxTurns']}" if goal["maxTurns"] else goal["turns"]
+    most = goal["maxTurns"]
+    turns = f"{goal['turns']} of {counted(most, 'turn')}" if most else counted(goal["turns"], "turn")
     output.say(goal["objective"], bold=True)
     output.fields(
         [
@@ -52,7 +53,7 @@ def show_goal(goal: Json) -> None:
             ("Reason", goal["reason"]),
             ("Wakes", output.relative(goal["wakesAt"])),
             ("Loop", loop and f"{pace}, expiring {output.relative(loop['expires'])}"),
-            ("Used", f"{_used(goal)} tokens, {turns} turns, {format_duration(goal['timeUsedSeconds'])}"),
+            ("Used", f"{_used(goal)} tokens, {turns}, {format_duration(goal['timeUsedSeconds'])}"),
             ("Check", goal["verify"] or (None if loop else "none: a fresh conversation judges it")),
             ("Verify", goal["verification"] or (None if loop else "not verified")),
             ("Branch", goal["branch"]),

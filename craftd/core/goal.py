@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from craftd.core.statuses import FINISHED, GOING
 from craftd.core.task import Task, TaskId
+from craftd.core.text import counted
 from craftd.core.turn import Wait
 from craftd.core.units import format_tokens
 
@@ -137,5 +138,5 @@ def spent_out(goal: Goal, tokens: int) -> str:
     if tokens >= goal.token_budget:
         return f"it has used its {format_tokens(goal.token_budget)} tokens; raise --budget"
     if goal.turns >= goal.max_turns and not goal.loop:
-        return f"it has taken its {goal.max_turns} turns; raise --max-turns"
+        return f"it has taken its {counted(goal.max_turns, 'turn')}; raise --max-turns"
     return ""

@@ -2,7 +2,7 @@
 
 from craftd.core.goal import Goal
 from craftd.core.prompt import LIMIT, VERDICT, data
-from craftd.core.text import head, paragraphs, tail
+from craftd.core.text import counted, head, paragraphs, tail
 from craftd.core.turn import Wait
 from craftd.core.units import format_tokens
 
@@ -35,7 +35,7 @@ def continuation(goal: Goal, tokens: int) -> str:
         *_memory(goal),
         head(goal.feedback, PART),
         goal.failing and f"The check's latest output:\n{data('verify', tail(goal.failing, PART))}",
-        f"You have {format_tokens(tokens)} tokens and {turns} turns left.",
+        f"You have {format_tokens(tokens)} tokens and {counted(turns, 'turn')} left.",
     )
 
 

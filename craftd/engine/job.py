@@ -42,6 +42,7 @@ class Engine:
 
     paths: Paths
     private: tuple[Path, ...]  # what no sandbox shows
+    standalone: bool  # its threads end with its process
     ledger: Ledger
     profile: Profile
     inbox: Inbox
@@ -63,7 +64,7 @@ class Engine:
     concluded: Signal[[Run]]  # sent inside the transaction that stores the outcome
 
     @classmethod
-    def open(cls, paths: Paths, private: tuple[Path, ...] = ()) -> "Engine":
+    def open(cls, paths: Paths, private: tuple[Path, ...] = (), *, standalone: bool = False) -> "Engine":
         profile, ledger = Profile(paths.config), Ledger(paths.state / "craftd.db")
         inbox, pauses, news = Inbox(ledger), Pauses(ledger), Signal[[]]()
         catalog, claims = Catalog(paths.config, ledger, inbox), Claims(ledger, profile, pauses, inbox)
@@ -71,6 +72,7 @@ class Engine:
         return cls(
             paths=paths,
             private=(*paths, *private),
+            standalone=standalone,
             ledger=ledger,
             profile=profile,
             inbox=inbox,

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from craftd.config.inputs import inputs_of
 from craftd.core.errors import CraftError
 from craftd.core.github import actions_of, names_of
 from craftd.core.task import Task
-from craftd.export.stamp import inputs_of
 
 MOST_INPUTS = 25
 # A fork's code gets no secrets. Whether the sender may start the task is for craftd to ask GitHub.

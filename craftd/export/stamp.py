@@ -1,13 +1,11 @@
 """The comment that marks a workflow as craftd's, and tells when it or its task has changed since."""
 
 import hashlib
-import re
 
 import msgspec
 
-from craftd.core.prompt import inputs_named
+from craftd.config.inputs import inputs_of
 from craftd.core.task import Task
-from craftd.core.wording import commands_of
 
 FOLDER = ".github/workflows"
 PATTERN = "craftd-*.yml"
@@ -24,14 +22,6 @@ class Stamp(msgspec.Struct, frozen=True, kw_only=True):
     source: str
     runs_on: tuple[str, ...]
     body: str = ""
-
-
-def inputs_of(task: Task) -> dict[str, bool]:
-    """Those that it names, and whether it needs each."""
-    needed = dict.fromkeys(inputs_named(task.prompt) if task.is_agent else (), True)
-    known = {name.lower().replace("-", "_") for name in needed}
-    read = map(str.lower, re.findall(r"CRAFT_INPUT_([A-Z0-9_]+)", " ".join(commands_of(task).values())))
-    return needed | {name: False for name in read if name not in known}
 
 
 def terms_of(task: Task) -> str:

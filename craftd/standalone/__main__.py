@@ -42,7 +42,7 @@ async def serve(usual: Paths, paths: Paths) -> None:
         loop.add_signal_handler(number, stop)
     async with AsyncExitStack() as stack:
         ledger = stack.enter_context(closing(folder.users_ledger(usual)))
-        parts = assemble(stack, Engine.open(paths, folder.private(usual)))
+        parts = assemble(stack, Engine.open(paths, folder.private(usual), standalone=True))
         parts.engine.ledger.runs.account = ledger  # one daily budget for the daemon and all standalone runs
         session = Session(parts.engine, parts.dispatcher, usual, ledger)
         carry_on(stack, parts)

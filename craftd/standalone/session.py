@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from craftd.config.inputs import check_inputs
 from craftd.core.errors import CraftError
 from craftd.core.run import Over, Run, Trigger
 from craftd.engine import housekeeping
@@ -14,7 +15,7 @@ from craftd.engine.tasks.shelf import Listing
 from craftd.gateways.api.goals import goal_view
 from craftd.gateways.api.names import find_task
 from craftd.gateways.api.repos import task_preview
-from craftd.gateways.api.runs import RunMethods, check_inputs
+from craftd.gateways.api.runs import RunMethods
 from craftd.gateways.api.views import Json, run_view, usage_view
 from craftd.rpc.server import Peer
 from craftd.standalone import consent, folder
@@ -72,7 +73,7 @@ class Session:
                     raise Over("skipped", STOPPED)
             except Over as over:
                 return self._skipped(listing, trigger, over.why) | {"notes": notes}
-            check_inputs(trigger.inputs)
+            notes += check_inputs(task, trigger.inputs)
             if task.deliver == "pr":
                 engine.pulls.token()  # before a token is spent
             first = engine.claims.claim_own(*listing.id, trigger, structs.replace(task, window=None))

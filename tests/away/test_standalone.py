@@ -91,7 +91,11 @@ def test_a_usage_limit_fails_the_run_which_keeps_its_work_and_counts_towards_the
     assert run["status"] == "failed" and "usage limit" in run["error"]
     assert git(repo, "show", f"{run['branch']}:work") == "half"
 
-    craftd.configure(daily_budget=run["tokensUsed"])
+    model.script(runs("true"))
+    spent = craftd.json("run", "job", "--standalone", "--yes", "--budget", "1", code=1)
+    assert "raise the task's `budget`" in spent["error"] and "thread send" not in spent["error"]
+
+    craftd.configure(daily_budget=run["tokensUsed"] + spent["tokensUsed"])
     again = craftd.json("run", "job", "--standalone", "--yes")
     assert (again["status"], again["tokensUsed"]) == ("skipped", 0) and "today's budget" in again["reason"]
 

@@ -21,8 +21,9 @@ def test_buttons_and_replies_outlive_the_daemon_and_a_press_works_once(craftd, c
     craftd.agent(AGENT, sandbox=False)
     craftd.project(paint=task("Paint it", workspace="none"), job=task(run='echo "$CRAFT_INPUT_SIZE"; exit 1'))
     connection(craftd)
-    chat.write(ANN, "/run job size=\u201cvery large\u201d")
+    chat.write(ANN, "/run job size=\u201cvery large\u201d mood=calm")
     failure = chat.next("shop/job failed")
+    until(lambda: any("Started" in it.text and "the input mood" in it.text for it in chat.sent))
     first = craftd.begin("paint")["id"]
     question = chat.next("Which colour?\n1. red\n2. teal")
     until(lambda: craftd.show(first)["status"] == "waiting")

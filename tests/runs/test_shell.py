@@ -37,12 +37,14 @@ def test_commands_are_not_templated_and_inputs_stay_text(craftd):
         greet=task(run='echo "{{ input.who }} $CRAFT_INPUT_WHO $CRAFT_TASK"; cat "$CRAFT_EVENT"')
     )
 
-    run = craftd.json("run", "greet", "--input", "who=$(touch owned)")
+    run = craftd.json("run", "greet", "--input", "who=$(touch owned)", "--input", "colour=red")
 
     said, event = run["summary"].split("\n")
     assert said == "{{ input.who }} $(touch owned) greet"
     assert json.loads(event) == {"trigger": "manual"}
     assert not (repo / "owned").exists()
+    assert run["notes"] == ["Neither the prompt nor a command names the input colour."]
+    assert "Did you mean who?" in craftd.cli("run", "greet", "--input", "woh=me", code=1)
 
 
 def test_a_task_never_overlaps_itself_and_triggers_fold_into_one_next_run(craftd, tmp_path):

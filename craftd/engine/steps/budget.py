@@ -26,6 +26,8 @@ def check_budgets(job: Job, daily: Status = "failed") -> None:
     if job.run.usage.tokens >= job.task.budget:
         used = f"The run used its budget of {format_tokens(job.task.budget)} tokens."
         more = f"craftd thread send {job.run.thread} 'Go on' --budget {format_tokens(job.task.budget)}"
+        if engine.standalone:
+            more = "raise the task's `budget`, or pass --budget, and run it again."
         raise Over("failed", f"{used} Its work is kept. To give it more: {more}")
     limit = engine.profile.settings.daily_budget
     if spent_today(engine.ledger).tokens >= limit:

@@ -3,11 +3,11 @@
 import asyncio
 import codecs
 import contextlib
-import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from craftd.config.inputs import check_inputs
 from craftd.core.errors import CraftError
 from craftd.core.run import Trigger
 from craftd.core.text import printable
@@ -42,15 +42,16 @@ class RunMethods:
                 f"{task} is held: .craft/{listing.held[0]} is not approved.",
                 f"Read it with `craftd approve {task}`.",
             )
-        if listing.invalid:
+        if listing.invalid or not listing.task:
             raise CraftError(f"{task} cannot run: {listing.invalid}")
-        check_inputs(inputs or {})
+        notes = check_inputs(listing.task, inputs or {})
         chain = self.dispatcher.chain_through(caller)
         trigger = Trigger(
             "manual", inputs=inputs or {}, chain=chain, force=force, no_sandbox=no_sandbox, budget=budget
         )
         run = self.engine.claims.request(listing, trigger, time.time())
         assert run
+        run.notes += notes
         if wait:
             await self.dispatcher.finished(run.id)
         return run_view(self.engine, run)
@@ -138,12 +139,6 @@ class RunMethods:
     async def list(self, task: str = "", limit: int = 20, cwd: str = "/") -> list[Json]:
         task_id = (await find_task(self.engine.catalog, task, cwd)).id if task else None
         return [run_view(self.engine, run) for run in self.engine.ledger.runs.latest(max(limit, 0), task_id)]
-
-
-def check_inputs(inputs: dict[str, str]) -> None:
-    for name, value in inputs.items():
-        if not re.fullmatch(r"[\w-]+", name, re.ASCII) or "\0" in value:
-            raise CraftError(f"{name!r} cannot be an input.", "Use letters, digits, - and _ in its name.")
 
 
 class _Reader:

@@ -27,7 +27,7 @@ def title(run: Json) -> str:
 def started(run: Json) -> str:
     if run["status"] == "skipped":
         return f"{title(run)} did not start: {run['reason']}"
-    return f"Started {title(run)}."
+    return "\n".join([f"Started {title(run)}.", *run["notes"]])
 
 
 def answered(run: Json) -> str:
@@ -58,7 +58,7 @@ def tasks(briefs: list[Json]) -> str:
 
 def goal(it: Json) -> str:
     tokens = f"{format_tokens(it['tokensUsed'])} of {format_tokens(it['tokenBudget'])} tokens"
-    turns = f", {it['turns']} of {it['maxTurns']} turns" if it["maxTurns"] else ""
+    turns = f", {it['turns']} of {counted(it['maxTurns'], 'turn')}" if it["maxTurns"] else ""
     check = f"It is done when `{it['verify']}` passes." if it["verify"] else "No command checks it."
     status = "at a limit" if it["status"].endswith("Limited") else it["status"]
     standing = f"`{it['thread']}` in {it['repo']} is {status}{_because(it['reason'])}"
