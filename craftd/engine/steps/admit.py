@@ -74,8 +74,8 @@ async def _admit_again(job: Job) -> None:
     run, engine = job.run, job.engine
     for key in filter(None, (run.trigger.from_file and run.task_id, run.thread)):
         await job.take(engine.lanes.of(key))
-    if run.stage == "verifying" and job.workspace:  # an agent that has a conflict to settle is "working"
-        await take_back_merge(job.workspace)
+    if job.workspace:
+        await take_back_merge(job.workspace, told=run.stage != "verifying")
     await keep_work_so_far(job)
     await engine.catalog.settled(run.repo)
     # The task's own copy is stored, but a command outside the sandbox reads its scripts from the checkout.

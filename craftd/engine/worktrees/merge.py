@@ -1,6 +1,7 @@
 """craftd starts and concludes merges. An agent only edits the files that conflict."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 import msgspec
@@ -20,6 +21,7 @@ class Merge(msgspec.Struct):
     theirs: str
     marked: list[str]  # the files that were given conflict markers
     tries: int = 0
+    placed: bool = True  # the merged files are all in the worktree
 
 
 async def merged_tree(git: Git, ours: str, theirs: str) -> tuple[str, list[str]]:
@@ -35,7 +37,7 @@ async def merged_tree(git: Git, ours: str, theirs: str) -> tuple[str, list[str]]
 
 async def begin_merge(workspace: Workspace, ours: str, theirs: str, tree: str, conflicts: list[str]) -> None:
     """Put a merged tree in a worktree whose own work is committed. Its next commit concludes the merge."""
-    save_merge(workspace, Merge(ours, theirs, conflicts))
+    save_merge(workspace, Merge(ours, theirs, conflicts, placed=False))
     await worktree_git(workspace)("read-tree", "--reset", "-u", tree)
     save_merge(
         workspace, Merge(ours, theirs, [path for path in conflicts if _has_markers(workspace.path / path)])
@@ -54,12 +56,15 @@ def save_merge(workspace: Workspace, merge: Merge | None) -> None:
 
 async def unresolved(workspace: Workspace, merge: Merge) -> str:
     """What is wrong with the resolution so far."""
+    if not merge.placed:
+        return "The merge was cut short."
     if marked := [path for path in merge.marked if _has_markers(workspace.path / path)]:
         return f"Conflict markers are still in {listed(marked)}."
     git = worktree_git(workspace)
     for path in merge.marked:
         sides = [await git.ask("rev-parse", f"{side}:{path}") for side in (merge.ours, merge.theirs)]
-        if await git.ask("hash-object", "--", path) in (None, *sides):
+        now = await git.ask("hash-object", "--", path)
+        if not now or (now in sides and not await _has_both(git, merge, path, now)):
             return f"{path} now has only one side's work. Keep what both sides did."
     return ""
 
@@ -72,9 +77,18 @@ async def give_up_merge(workspace: Workspace) -> None:
         save_merge(workspace, None)
 
 
-async def take_back_merge(workspace: Workspace) -> None:
+async def _has_both(git: Git, merge: Merge, path: str, blob: str) -> bool:
+    """One side may hold the other's edits already, as it does after a merge that was given up."""
+    start = await git.ask("merge-base", merge.ours, merge.theirs)
+    names = (blob, *(f"{commit}:{path}" for commit in (start, merge.ours, merge.theirs)))
+    kept, base, *sides = [Counter((await git.ask("cat-file", "blob", it) or "").splitlines()) for it in names]
+    return all(it != base and it - base <= kept - base and base - it <= base - kept for it in sides)
+
+
+async def take_back_merge(workspace: Workspace, *, told: bool) -> None:
     """One that a crash cut short before any agent was told of it."""
-    if (merge := pending_merge(workspace)) and await unresolved(workspace, merge):
+    merge = pending_merge(workspace)
+    if merge and not (told and merge.placed) and await unresolved(workspace, merge):
         await worktree_git(workspace)("read-tree", "--reset", "-u", merge.ours)
         save_merge(workspace, None)
 
