@@ -34,17 +34,31 @@ def main():
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="of the first round")
     parser.add_argument("--kills", type=int, default=1000, help="at least this many, over all rounds")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count(), 4), help="rounds at once")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="start no round after this long")
     options = parser.parse_args()
-    if sys.platform != "linux" or not shutil.which("bwrap") or min(options.kills, options.jobs) < 1:
-        parser.error("it needs Linux, bubblewrap, and counts above 0")
+    if (
+        sys.platform != "linux"
+        or not shutil.which("bwrap")
+        or min(options.kills, options.jobs, options.minutes) < 1
+    ):
+        parser.error("it needs Linux, bubblewrap, and counts of 1 or more")
     rounds, began = math.ceil(options.kills / KILLS_PER_ROUND), time.monotonic()
     seeds, each = range(options.seed, options.seed + rounds), min(options.kills, KILLS_PER_ROUND)
-    figures = Counter()
+    figures, played = Counter(), []
+
+    def in_time(seed):
+        if time.monotonic() - began > 60 * options.minutes:
+            return {}
+        played.append(seed)
+        return play_and_report(seed, each)
+
     with ThreadPoolExecutor(options.jobs) as pool:
-        for counted in pool.map(lambda seed: play_and_report(seed, each), seeds):
+        for counted in pool.map(in_time, seeds):
             figures.update(counted)
     kills = sum(count for name, count in figures.items() if name.startswith("kills"))
-    print(f"\n{kills:,} kills in {time.monotonic() - began:.0f} s, with seeds {seeds[0]} to {seeds[-1]}\n")
+    print(
+        f"\n{kills:,} kills in {time.monotonic() - began:.0f} s, with seeds {min(played)} to {max(played)}\n"
+    )
     print("| What | Count |\n|---|---|")
     for name, count in sorted(figures.items()):
         print(f"| {name.capitalize()} | {count:,} |")
