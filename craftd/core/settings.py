@@ -38,3 +38,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     retry_delay: float = 30.0
     stall_timeout: float = 600.0
     min_free_space: int = 1_000_000_000  # bytes
+
+    @property
+    def reconnect_delay(self) -> float:
+        """The first wait after an outside service fails. Such a retry costs no tokens, so it comes sooner."""
+        return self.retry_delay / 6

@@ -4,6 +4,7 @@ import time
 from datetime import datetime
 from typing import Literal
 
+from craftd.core.backoff import backoff
 from craftd.core.signal import Signal
 from craftd.core.thread import Hold
 from craftd.engine.inbox import Inbox
@@ -27,13 +28,9 @@ class Holds:
     def hold(self, agent: str, why: Literal["limit", "login"], resets_at: float | None, remedy: str) -> None:
         now, earlier = time.time(), self._ledger.holds.get(agent)
         strikes = earlier.strikes + (earlier.until <= now) if earlier else 0
-        backoff = min(self._profile.settings.retry_delay * 10 * 2 ** min(strikes, 20), LONGEST_BACKOFF)
-        hold = Hold(
-            agent,
-            why,
-            resets_at if resets_at and 0 < resets_at - now <= LONGEST_HOLD else now + backoff,
-            strikes,
-        )
+        if not resets_at or not 0 < resets_at - now <= LONGEST_HOLD:
+            resets_at = now + backoff(self._profile.settings.retry_delay * 10, strikes, LONGEST_BACKOFF)
+        hold = Hold(agent, why, resets_at, strikes)
         text = f"The login of {agent} was refused, so its work waits. {remedy} Then run `craftd resume`."
         if why == "limit":
             when = datetime.fromtimestamp(hold.until)

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
+from craftd.core.backoff import backoff
 from craftd.core.errors import CraftError
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
@@ -104,7 +105,7 @@ class Connections:
 
 
 async def _keep(link: Link, settings: object) -> None:
-    wait = 0.0
+    failures = 0
     while True:
         began = time.monotonic()
         try:
@@ -115,9 +116,12 @@ async def _keep(link: Link, settings: object) -> None:
         except Exception as error:
             log.exception("The %s connection met a bug", link.name)
             link.report("failed", f"craftd met a bug: {error!r}")
-        first = link.site.engine.profile.settings.retry_delay / 6
-        wait = first if time.monotonic() - began > LONGEST_WAIT else min(max(wait * 2, first), LONGEST_WAIT)
-        await asyncio.sleep(wait)
+        if time.monotonic() - began > LONGEST_WAIT:  # it was steady
+            failures = 0
+        await asyncio.sleep(
+            backoff(link.site.engine.profile.settings.reconnect_delay, failures, LONGEST_WAIT)
+        )
+        failures += 1
 
 
 async def _end(task: asyncio.Task[None]) -> None:

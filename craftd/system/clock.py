@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -132,6 +133,15 @@ def since_boot() -> float:
     if sys.platform == "linux":
         return time.clock_gettime(time.CLOCK_BOOTTIME)
     return time.clock_gettime(time.CLOCK_MONOTONIC_RAW)
+
+
+def midnight(day: date) -> float:
+    """When that day begins on this machine."""
+    return datetime(day.year, day.month, day.day).timestamp()
+
+
+def next_midnight() -> float:
+    return midnight(date.today() + timedelta(days=1))
 
 
 def zone_named(name: str) -> ZoneInfo:

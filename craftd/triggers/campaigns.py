@@ -10,7 +10,7 @@ from craftd.core.run import Run
 from craftd.core.task import Task
 from craftd.engine.job import Engine
 from craftd.store.database import RETRY, LedgerError
-from craftd.system.clock import Alarm
+from craftd.system.waker import Waker
 
 log = logging.getLogger(__name__)
 
@@ -19,34 +19,30 @@ class Campaigns:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._office = engine.office
-        self._stirred = asyncio.Event()
-        self._alarm = Alarm(self._stirred.set)
-        self._disconnects = [
-            engine.office.changed.connect(lambda _: self._stirred.set()),
-            engine.pauses.changed.connect(self._stirred.set),
-            engine.inbox.changed.connect(self._stirred.set),
-            engine.ledger.runs.saved.connect(lambda run: self._stirred.set() if run.duty else None),
-        ]
-        self._stirred.set()
+        self._waker = Waker(engine.office.changed, engine.pauses.changed, engine.inbox.changed)
+        self._disconnect = engine.ledger.runs.saved.connect(lambda run: run.duty and self._waker.wake())
         self._loop = asyncio.create_task(self._keep_going())
 
     def close(self) -> None:
-        for disconnect in self._disconnects:
-            disconnect()
+        self._disconnect()
         self._loop.cancel()
-        self._alarm.close()
+        self._waker.close()
 
     async def _keep_going(self) -> None:
-        while await self._stirred.wait():
-            self._stirred.clear()
-            pause = self._engine.pauses.on(None, time.time())
-            self._alarm.set(pause.until if pause and self._office.open else None)
-            for campaign in list(self._office.open.values()):
-                try:
-                    await self._tend(campaign, paused=bool(pause))
-                except LedgerError as error:
-                    log.error("Campaign %s: %s", campaign.id, error)
-                    self._alarm.set(time.time() + RETRY)
+        while True:
+            await self._waker.sleep(until=await self._round())
+
+    async def _round(self) -> float | None:
+        """Returns when to look again, if time alone will change anything."""
+        pause = self._engine.pauses.on(None, time.time())
+        again = pause.until if pause and self._office.open else None
+        for campaign in list(self._office.open.values()):
+            try:
+                await self._tend(campaign, paused=bool(pause))
+            except LedgerError as error:
+                log.error("Campaign %s: %s", campaign.id, error)
+                again = time.time() + RETRY
+        return again
 
     async def _tend(self, campaign: Campaign, *, paused: bool) -> None:
         try:

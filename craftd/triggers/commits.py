@@ -45,10 +45,8 @@ class Commits:
         git = checkout_git(self._repo)
         async with self._in_order:
             try:
-                subject, branch = (
-                    await git("log", "-1", "--format=%s", new),
-                    await git("branch", "--show-current"),
-                )
+                subject = await git("log", "-1", "--format=%s", new)
+                branch = await git("branch", "--show-current")
             except GitError as error:
                 return log.warning("%s", error)
             first = old if old.strip("0") else None

@@ -27,9 +27,8 @@ class Events:
         self._commits: dict[str, Commits] = {}
         self._backing_off: set[str] = set()
         self._awaited: set[str] = set()
-        self.heard = Signal[
-            [str, dict[str, Any], str | None]
-        ]()  # an event, its data, and its repo if it has one
+        # An event, its data, and its repo if it has one.
+        self.heard = Signal[[str, dict[str, Any], str | None]]()
         self.changed = Signal[[]]()  # what is listened for may have
         self._sync(*engine.catalog.shelves)
         engine.catalog.changed.connect(self._sync)
@@ -90,8 +89,9 @@ class Events:
         shelf = self._engine.catalog.shelves.get(key)
         by_on = self._listeners[key] = {}
         for listing in shelf.listings.values() if shelf else ():
-            for on in listing.task.on if listing.task and listing.task.on and not listing.dormant else ():
-                by_on.setdefault(on, []).append(listing.id)
+            if listing.task and listing.task.on and not listing.dormant:
+                for on in listing.task.on:
+                    by_on.setdefault(on, []).append(listing.id)
         readable = shelf and shelf.repo.git_dir and not shelf.unreadable
         wants_commits = readable and "commit" in (*by_on, *self._awaited)
         if shelf and wants_commits and key not in self._commits:
@@ -117,11 +117,8 @@ class Events:
 
     def _chain(self, run: Run) -> None:
         event = f"task:{run.task}" if run.status == "succeeded" else f"task:{run.task}:failed"
-        if (
-            run.trigger.from_file
-            and run.status in ("succeeded", "failed")
-            and not (run.goal and run.spec and run.spec.goal)
-        ):
+        sets_a_goal = run.goal and run.spec and run.spec.goal  # then it is the goal that succeeds or fails
+        if run.trigger.from_file and run.status in ("succeeded", "failed") and not sets_a_goal:
             data = {"task": run.task, "run": run.id, "status": run.status, "summary": run.summary}
             data |= {"error": run.error, "branch": run.branch}
             self.fire(event, data, repo=run.repo, chain=chain_after(run))

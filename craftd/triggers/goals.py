@@ -2,13 +2,14 @@
 
 import asyncio
 import logging
+import math
 import time
-from datetime import datetime, timedelta
 from typing import Any
 
 from msgspec import structs
 
 from craftd.core import prompt
+from craftd.core.backoff import backoff
 from craftd.core.events import matches
 from craftd.core.goal import Goal, spent_out
 from craftd.core.goal_progress import CALLED_OFF
@@ -20,7 +21,7 @@ from craftd.engine.job import Engine
 from craftd.engine.steps.budget import spent_today
 from craftd.store.database import RETRY, LedgerError
 from craftd.store.sidecars import SUFFIX
-from craftd.system.clock import Alarm
+from craftd.system.clock import Alarm, next_midnight
 from craftd.system.watch import Watch, Watcher
 from craftd.triggers.events import Events
 
@@ -83,9 +84,8 @@ class Goals:
             self._call_off_if_unwanted(run)
         goals = list(self._board.open.values())
         self._alarm.set(min(filter(None, (self._pursue(goal, time.time()) for goal in goals)), default=None))
-        waits = [goal.wait for goal in goals if goal.going] + [
-            it.facts.wait for it in self._dispatcher.runs()
-        ]
+        waits = [goal.wait for goal in goals if goal.going]
+        waits += [run.facts.wait for run in self._dispatcher.runs()]
         self._events.listen_for({wait.event for wait in waits if wait})
         if goals and not self._watch:
             self._watch = self._watcher.watch(
@@ -120,16 +120,11 @@ class Goals:
             return pause.until
         wait, gate = goal.wait, ""
         if wait and now < wait.until and (goal.awaited or not wait.help):
-            poll = self._polled.get(goal.id, 0) + min(
-                engine.profile.settings.retry_delay * 2**goal.polls, LONGEST_POLL
-            )
-            if not wait.command or now < poll:
-                return min(
-                    wait.until,
-                    poll if wait.command else wait.until,
-                    goal.loop.expires if goal.loop else wait.until,
-                )
-            gate, self._polled[goal.id], goal.polls = wait.command, now, min(goal.polls + 1, 20)
+            interval = backoff(engine.profile.settings.retry_delay, goal.polls, LONGEST_POLL)
+            poll = self._polled.get(goal.id, 0) + interval if wait.command else math.inf
+            if now < poll:
+                return min(wait.until, poll, goal.loop.expires if goal.loop else math.inf)
+            gate, self._polled[goal.id], goal.polls = wait.command, now, goal.polls + 1
         if (goal.due or wait) and not self._is_out_of_tokens_for_today(goal, now):
             self._start_turn(goal, gate)
         return None
@@ -148,11 +143,8 @@ class Goals:
     def _is_out_of_tokens_for_today(self, goal: Goal, now: float) -> bool:
         if spent_today(self._engine.ledger).tokens < self._engine.profile.settings.daily_budget:
             return False
-        midnight = datetime.combine(
-            datetime.fromtimestamp(now).date() + timedelta(days=1), datetime.min.time()
-        )
         goal.stop("usageLimited", "today's budget is used up")
-        goal.wait = Wait(now, midnight.timestamp())
+        goal.wait = Wait(now, next_midnight())
         self._board.save(goal)
         return True
 

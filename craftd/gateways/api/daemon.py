@@ -1,12 +1,12 @@
 """daemon.*: the whole daemon's state, its inbox, and events from outside."""
 
 import asyncio
+import math
 import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
 from typing import Any
 
 from craftd import __version__
@@ -23,7 +23,7 @@ from craftd.gateways.api.unheard import unheard
 from craftd.gateways.api.views import Json, inbox_size, inbox_view, repo_name, run_view, usage_view
 from craftd.gateways.connections import Connections
 from craftd.rpc.server import Peer
-from craftd.system.clock import Alarm
+from craftd.system.clock import Alarm, next_midnight
 from craftd.triggers.events import Events
 from craftd.triggers.timetable import Timetable
 
@@ -163,5 +163,4 @@ def _spend_view(name: str, usage: Usage, applied: int) -> Json:
 
 def _next_silent_change(engine: Engine) -> float:
     """A timed pause ends, and today's spend starts again, without anything being written."""
-    midnight = datetime.combine(date.today() + timedelta(days=1), datetime.min.time()).timestamp()
-    return min(midnight, engine.pauses.next_end(time.time()) or midnight)
+    return min(next_midnight(), engine.pauses.next_end(time.time()) or math.inf)

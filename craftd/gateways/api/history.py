@@ -5,7 +5,7 @@ import contextlib
 import itertools
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from pathlib import Path
 
 from craftd.core.run import Run
@@ -16,6 +16,7 @@ from craftd.gateways.api.tasks import TaskMethods
 from craftd.gateways.api.views import Json, repo_name, usage_view
 from craftd.store.output import log_path
 from craftd.store.transcripts import Transcript
+from craftd.system.clock import midnight
 
 LOG_END = 40_000  # bytes
 
@@ -59,7 +60,7 @@ class HistoryMethods:
         """Each of the last calendar days, today included, and the tasks that spent most in them."""
         ledger, days = self.engine.ledger, min(max(days, 1), 366)
         dates = [date.today() + timedelta(n) for n in range(1 - days, 2)]
-        edges = [datetime.combine(day, datetime.min.time()).timestamp() for day in dates]
+        edges = [midnight(day) for day in dates]
         by_task = sorted(ledger.runs.spend_by_task(edges[0]), key=lambda it: -it[1].tokens)
         applied = Counter(it.task_id for it in ledger.changes.list("applied") if it.created >= edges[0])
         return {

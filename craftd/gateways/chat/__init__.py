@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable
 
 from craftd.config.connections.bot import Bot as Settings
+from craftd.core.backoff import backoff
 from craftd.gateways.chat.bot import Bot
 from craftd.gateways.chat.transport import Barred, Transport
-from craftd.gateways.chat.web import Web, patience
+from craftd.gateways.chat.web import Web
 from craftd.gateways.connections import Link
 from craftd.gateways.notifications.channel import Refused, Unreachable
+from craftd.system.waker import Waker
 
 
 async def converse(link: Link, settings: Settings, transport_over: Callable[[Web], Transport]) -> None:
@@ -31,8 +33,8 @@ async def _stay_connected(link: Link, transport: Transport, bot: Bot) -> None:
             bot.reconnected()
 
     # At most two minutes by default, which stays under Discord's 1,000 new sessions a day.
-    delay = link.site.engine.profile.settings.retry_delay
-    first, longest, wait = delay / 6, delay * 4, 0.0
+    settings, failures = link.site.engine.profile.settings, 0
+    longest = settings.retry_delay * 4
     while True:
         began = time.time()
         try:
@@ -41,15 +43,9 @@ async def _stay_connected(link: Link, transport: Transport, bot: Bot) -> None:
             raise
         except (Unreachable, Refused) as why:
             link.report("degraded", str(why))
-        was_steady = time.time() - began > longest
-        wait = 0 if was_steady else min(max(wait * 2, first), longest)
-        await _rest(link, wait)
-
-
-async def _rest(link: Link, seconds: float) -> None:
-    """Less, if the network comes back."""
-    online = asyncio.Event()
-    with contextlib.ExitStack() as stack, contextlib.suppress(TimeoutError):
-        stack.callback(link.site.engine.back_online.connect(online.set))
-        async with patience(seconds):
-            await online.wait()
+        if time.time() - began > longest:  # it was steady
+            failures = 0
+            continue
+        with contextlib.closing(Waker(link.site.engine.back_online)) as waker:
+            await waker.sleep(until=time.time() + backoff(settings.reconnect_delay, failures, longest))
+        failures += 1

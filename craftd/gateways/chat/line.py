@@ -85,7 +85,7 @@ class Line:
                 log.warning("An answer to %s was not delivered: %s", self.name, error)
 
     async def _insist(self, errand: Callable[[], Awaitable[None]]) -> None:
-        pause = self._engine.profile.settings.retry_delay / 6
+        pause = self._engine.profile.settings.reconnect_delay
         for _ in range(ANSWER_ATTEMPTS - 1):
             try:
                 return await errand()

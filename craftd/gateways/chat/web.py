@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -12,14 +11,13 @@ import httpx
 import msgspec
 
 from craftd.config.connections.bot import Bot
-from craftd.core.errors import CraftError
 from craftd.core.text import head
 from craftd.gateways.chat.transport import Barred
 from craftd.gateways.connections import Link
 from craftd.gateways.notifications.channel import Refused, Unreachable
 from craftd.store.output import Redactor
 from craftd.system.clock import Alarm, since_boot
-from craftd.system.http import http_client
+from craftd.system.http import http_client, token_in
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +30,8 @@ SHORT_WAIT = 2.0  # a longer one is left to the caller, and shows in `status`
 
 class Web:
     def __init__(self, link: Link, settings: Bot) -> None:
-        self.token = link.secret(settings.token)
+        self.token = token_in(settings.token, link.secret(settings.token), alphabet=r"\w:.-")
         self._store_it = f"Store the bot's token with `craftd secret set {settings.token}`."
-        if not re.fullmatch(r"[\w:.-]+", self.token, re.ASCII):
-            raise CraftError(f"The secret {settings.token} has characters that no token has.", self._store_it)
         self._service = link.name.title()
         self._url = settings.api_url
         self._pause = link.site.engine.profile.settings.retry_delay / 2

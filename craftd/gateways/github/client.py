@@ -10,11 +10,10 @@ import msgspec
 
 from craftd import __version__
 from craftd.config.connections.github import GitHub
-from craftd.core.errors import CraftError
 from craftd.core.text import Tail
 from craftd.gateways.connections import State
 from craftd.gateways.github.errors import GitHubError, limit_ends, limited, refusal
-from craftd.system.http import http_client
+from craftd.system.http import http_client, token_in
 
 __all__ = ["Client", "GitHubError", "Page"]
 
@@ -36,10 +35,7 @@ class Page(NamedTuple):
 
 class Client:
     def __init__(self, settings: GitHub, token: str, report: Callable[[State, str], None]) -> None:
-        self.token = token.strip()
-        if not (self.token.isascii() and self.token.isprintable()):
-            message = f"The secret {settings.token} has characters that no token has."
-            raise CraftError(message, f"Store it again with `craftd secret set {settings.token}`.")
+        self.token = token_in(settings.token, token)
         self._settings = settings
         self._report = report
         self._api = httpx.URL(settings.api_url)

@@ -5,9 +5,11 @@ import time
 import httpx
 import msgspec
 
+from craftd.core.backoff import backoff
 from craftd.core.errors import CraftError
 from craftd.core.github import ALLOW_PULLS
 from craftd.core.text import head, plain
+from craftd.system.http import retry_after
 
 SECONDARY_WAIT = 60.0  # the least that GitHub asks for when it names no time
 LONGEST_WAIT = 3600.0
@@ -52,13 +54,13 @@ def limit_ends(response: httpx.Response, streak: int, now: float) -> float:
     """When to ask again after a rate limit, or 0 if this is none. `streak` counts those just before it."""
     if response.status_code not in (403, 429):
         return 0.0
-    after, reset = (response.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))
-    if after.isdecimal():
-        return now + min(int(after), LONGEST_WAIT)
+    if (seconds := retry_after(response, LONGEST_WAIT)) is not None:
+        return now + seconds
+    reset = response.headers.get("x-ratelimit-reset", "")
     if response.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return min(max(int(reset), now + 1), now + LONGEST_WAIT)
     if response.status_code == 429 or "rate limit" in said(response).lower():
-        return now + min(SECONDARY_WAIT * 2.0**streak, LONGEST_WAIT)
+        return now + backoff(SECONDARY_WAIT, streak, LONGEST_WAIT)
     return 0.0
 
 

@@ -1,8 +1,7 @@
 """Ask GitHub how exported tasks fare, and bring their pull requests to the inbox."""
 
-import asyncio
 import time
-from contextlib import ExitStack
+from contextlib import closing
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -14,6 +13,7 @@ from craftd.core.export import Export
 from craftd.core.github import instant
 from craftd.core.pull import Pull
 from craftd.core.repo import Repo
+from craftd.core.task import TaskId
 from craftd.core.text import plain, slug
 from craftd.engine.job import Engine
 from craftd.engine.worktrees.pool import PREFIXES
@@ -21,30 +21,25 @@ from craftd.gateways.connections import Link
 from craftd.gateways.github.client import Client, GitHubError
 from craftd.gateways.github.pulls.reading import take_state
 from craftd.gateways.github.remote import repository_of
-from craftd.system.clock import Alarm
+from craftd.system.waker import Waker
 
 PACE = 5  # polls between looks; GitHub runs nothing more often
 
 
 async def follow_exports(link: Link, settings: GitHub, client: Client) -> None:
-    engine, woken = link.site.engine, asyncio.Event()
+    engine, looks = link.site.engine, dict[TaskId, float]()
 
     def followed() -> list[tuple[Repo, Export]]:
         shelves = (it for it in engine.catalog.shelves.values() if it.exports and not it.unreadable)
         return [(shelf.repo, it) for shelf in shelves for it in shelf.exports.values() if it.away or it.off]
 
-    with ExitStack() as stack:
-        stack.callback((alarm := Alarm(woken.set)).close)
-        stack.callback(engine.catalog.changed.connect(lambda _: woken.set()))
-        looks: dict[object, float] = {}
+    with closing(Waker(engine.catalog.changed)) as waker:
         while True:
-            woken.clear()
             for repo, export in followed():
                 if looks.get(export.task, 0) <= time.time():
                     await _look(engine, settings, client, repo, export)
                     looks[export.task] = time.time() + settings.poll * PACE
-            alarm.set(min((looks.get(it.task, 0) for _, it in followed()), default=None))
-            await woken.wait()
+            await waker.sleep(until=min((looks.get(it.task, 0) for _, it in followed()), default=None))
 
 
 async def open_pulls(client: Client, repository: str, task: str) -> list[Any]:

@@ -1,30 +1,23 @@
 """Ask GitHub for the events that tasks name, for a machine that no webhook can reach or that was asleep."""
 
-import asyncio
 import time
+from contextlib import closing
 
 from craftd.config.connections.github import GitHub
 from craftd.gateways.connections import Link, Site
 from craftd.gateways.github import feeds
 from craftd.gateways.github.arrivals import ask_about, audiences, deliver
 from craftd.gateways.github.client import Client, GitHubError
-from craftd.system.clock import Alarm
+from craftd.system.waker import Waker
 
 GRACE = 10  # polls that a bookmark outlives its task, whose file may only be half edited
 
 
 async def poll(link: Link, settings: GitHub, client: Client) -> None:
-    site, woken = link.site, asyncio.Event()
-    poller, alarm = _Poller(site, settings, client), Alarm(woken.set)
-    disconnect = site.events.changed.connect(woken.set)
-    try:
+    poller = _Poller(link.site, settings, client)
+    with closing(Waker(link.site.events.changed)) as waker:
         while True:
-            woken.clear()
-            alarm.set(await poller.round())
-            await woken.wait()
-    finally:
-        disconnect()
-        alarm.close()
+            await waker.sleep(until=await poller.round())
 
 
 class _Poller:
@@ -67,12 +60,11 @@ class _Poller:
     async def _look(self, repository: str, feed: str, audience: dict[str, set[str]]) -> float:
         """The bookmark moves last. If craftd dies before that, receipts keep a second reading harmless."""
         client, mark = self._client, self._bookmarks.get((repository, feed))
+        wanted = {name for names in audience.values() for name in names}
         try:
             reading = await feeds.read(client, repository, feed, mark)
             for item in reading.news:
-                if event := await feeds.event_of(
-                    client, repository, feed, item, set().union(*audience.values())
-                ):
+                if event := await feeds.event_of(client, repository, feed, item, wanted):
                     deliver(self._site, audience, event, await ask_about(client, event.actor))
         except GitHubError as error:
             if not error.passing:  # those that pass are in `status`

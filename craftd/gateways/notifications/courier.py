@@ -101,7 +101,7 @@ class Courier:
         why, attempts = self._wording.line(str(refusal)), 1 if refusal.for_good else ATTEMPTS
         log.warning("A %s notification was not delivered: %s", self._channel.name, why)
         await _insist(lambda: self._outbox.refused(batch, why, attempts=attempts))
-        delay = self._engine.profile.settings.retry_delay / 6 * 2 ** max(it.attempts for it in batch)
+        delay = self._engine.profile.settings.reconnect_delay * 2 ** max(it.attempts for it in batch)
         self._due |= dict.fromkeys((it.id for it in batch), time.monotonic() + delay)
 
     async def _send(self, batch: list[Notification]) -> Refused | None:

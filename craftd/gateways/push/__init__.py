@@ -7,9 +7,10 @@ from craftd.config.connections.push import Push, Target
 from craftd.core.errors import CraftError
 from craftd.gateways.connections import Link, State
 from craftd.gateways.push.ntfy import Ntfy
-from craftd.gateways.push.service import Service, address, bearer
+from craftd.gateways.push.service import Service, address
 from craftd.gateways.push.slack import Slack
 from craftd.gateways.push.webhook import Webhook
+from craftd.system.http import token_in
 
 _WORST_FIRST: tuple[State, ...] = ("failed", "degraded", "connected")
 
@@ -40,4 +41,5 @@ def _service(link: Link, target: Target) -> Service:
     url = address(target.url, link.secret(target.url))
     if target.service == "slack":
         return Slack(url)
-    return Ntfy(target.url, url, bearer(target.token, link.secret(target.token)) if target.token else {})
+    token = target.token and token_in(target.token, link.secret(target.token))
+    return Ntfy(target.url, url, {"authorization": f"Bearer {token}"} if token else {})

@@ -1,6 +1,5 @@
 """What differs between the services that are posted to."""
 
-import re
 from typing import Any, Protocol
 
 import httpx
@@ -40,10 +39,3 @@ def address(name: str, secret: str) -> httpx.URL:
     if url.scheme != "https" and url.host not in LOOPBACK:
         raise CraftError(f"The URL in {name} is not https, so anyone on the way could read it.", remedy)
     return url
-
-
-def bearer(name: str, secret: str) -> dict[str, str]:
-    if not re.fullmatch(r"[!-~]+", token := secret.strip()):
-        message = f"The secret {name} has characters that no token has."
-        raise CraftError(message, f"Store it again with `craftd secret set {name}`.")
-    return {"authorization": f"Bearer {token}"}

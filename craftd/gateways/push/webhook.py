@@ -1,22 +1,20 @@
 """One target as a channel: post a message, and tell a fault of the message from one of the target."""
 
 import asyncio
-import contextlib
-import time
 from collections.abc import Callable, Iterator
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx
 import msgspec
 
 from craftd.config.connections.push import Target
+from craftd.core.backoff import backoff
 from craftd.core.signal import Signal
 from craftd.gateways.connections import State
 from craftd.gateways.notifications.channel import Message, Refused, Unreachable
 from craftd.gateways.push.service import Service
 from craftd.system.clock import since_boot
-from craftd.system.http import http_client
+from craftd.system.http import http_client, retry_after
 
 # In seconds:
 TIMEOUT = 20.0
@@ -39,7 +37,7 @@ class Webhook:
         self._delay = delay
         self._report = report
         self._http = http_client(timeout=None)
-        self._wait = 0.0  # after the last of an unbroken run of failures
+        self._failures = 0  # in a row
         self._held = 0.0, ""  # until when, and why
         self._posted = -service.pause
 
@@ -78,7 +76,7 @@ class Webhook:
     def _judge(self, response: httpx.Response) -> None:
         service, status = self._service, response.status_code
         if response.is_success and service.took(response):
-            self._wait = 0.0
+            self._failures = 0
             return self._report(self._target, "connected", "")
         why = f"{service.name} answered {status} {service.complaint(response)}".strip()
         if status in _BAD_MESSAGE and not service.blames_url(response):
@@ -86,7 +84,7 @@ class Webhook:
             raise Refused(why, for_good=True)
         if status in (408, 429) or response.is_server_error:
             state: State = "degraded"
-            wait = _retry_after(response) or self._longer()
+            wait = retry_after(response, LONGEST_LIMIT) or self._longer()
         else:
             # The messages are kept. A new URL or token starts the connection again, and sends them at once.
             why = f"the answer is not {service.name}'s" if response.is_success else why
@@ -100,8 +98,8 @@ class Webhook:
         return Unreachable(why, wait)
 
     def _longer(self) -> float:
-        self._wait = min(max(self._wait * 2, FIRST_WAIT * self._delay), LONGEST_WAIT * self._delay)
-        return self._wait
+        self._failures += 1
+        return backoff(FIRST_WAIT * self._delay, self._failures - 1, LONGEST_WAIT * self._delay)
 
 
 def _shorter_and_shorter(message: Message) -> Iterator[str]:
@@ -113,12 +111,3 @@ def _shorter_and_shorter(message: Message) -> Iterator[str]:
     cuts = (f"{message.body[:length]}…" for length in (700, 200))
     yield from ("\n".join([text, *ending]).strip() for text in (message.text, message.body, *cuts))
     yield ""
-
-
-def _retry_after(response: httpx.Response) -> float:
-    """Seconds, from a number or a date. Zero if the service gave neither."""
-    text = response.headers.get("retry-after", "")
-    with contextlib.suppress(ValueError, OverflowError):
-        seconds = int(text) if text.isdecimal() else parsedate_to_datetime(text).timestamp() - time.time()
-        return min(max(seconds, 0), LONGEST_LIMIT)
-    return 0

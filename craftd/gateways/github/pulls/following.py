@@ -1,11 +1,12 @@
 """Deliver what is owed, and follow each pull request until it is over. With none, nothing is asked."""
 
-import asyncio
 import contextlib
+import math
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from craftd.config.connections.github import GitHub
+from craftd.core.backoff import backoff
 from craftd.core.errors import CraftError
 from craftd.core.pull import Pull
 from craftd.engine.job import Engine
@@ -15,40 +16,38 @@ from craftd.gateways.github.client import Client, GitHubError
 from craftd.gateways.github.pulls.delivery import deliver, own_ref
 from craftd.gateways.github.pulls.reading import read, take_state
 from craftd.gateways.github.pulls.session import Session, path_of
-from craftd.system.clock import Alarm
+from craftd.system.waker import Waker
 
 QUIET_ATTEMPTS = 2  # a passing fault is no news until it has outlasted these
 
 
 async def follow(link: Link, settings: GitHub, client: Client) -> None:
-    engine, woken = link.site.engine, asyncio.Event()
+    engine, waker = link.site.engine, Waker(link.site.engine.pulls.changed)
     session, looks = Session(engine, settings, client), dict[tuple[str, str], float]()
 
     def try_again() -> None:
         for pull in engine.pulls.live.values():
             pull.retry_at = 0.0
-        woken.set()
+        waker.wake()
 
-    def due(pull: Pull) -> float | None:
-        instants = [pull.retry_at] if pull.wanted and pull.retry_at is not None else []
-        return min([*instants, looks.get(pull.key, 0.0)] if pull.number else instants, default=None)
+    def next_attempt(pull: Pull) -> float:
+        return pull.retry_at if pull.wanted and pull.retry_at is not None else math.inf
 
-    with ExitStack() as stack:
-        stack.callback((alarm := Alarm(woken.set)).close)
-        stack.callback(engine.pulls.changed.connect(lambda _: woken.set()))
+    def next_look(pull: Pull) -> float:
+        return looks.get(pull.key, 0.0) if pull.number and not pull.settled else math.inf
+
+    with closing(waker), ExitStack() as stack:
         stack.callback(engine.back_online.connect(try_again))
         try_again()  # the token or the table may be new
-        while await woken.wait():
-            woken.clear()
+        while True:
+            due = (when(pull) for pull in engine.pulls.live.values() for when in (next_attempt, next_look))
+            await waker.sleep(until=min(filter(math.isfinite, due), default=None))
             for pull in list(engine.pulls.live.values()):
                 async with engine.pulls.lock:
-                    if pull.wanted and pull.retry_at is not None and pull.retry_at <= time.time():
+                    if next_attempt(pull) <= time.time():
                         await _attempt(session, pull)
-                    if pull.number and not pull.settled and looks.get(pull.key, 0.0) <= time.time():
+                    if next_look(pull) <= time.time():
                         looks[pull.key] = await _look(session, pull)
-            alarm.set(
-                min((at for it in engine.pulls.live.values() if (at := due(it)) is not None), default=None)
-            )
 
 
 async def settle(engine: Engine, pull: Pull) -> None:
@@ -78,7 +77,7 @@ async def _attempt(session: Session, pull: Pull) -> None:
             return
         said = CraftError(engine.profile.redactor().text(str(error)))
         if isinstance(error, GitHubError) and error.passing:
-            delay = min(engine.profile.settings.retry_delay * 2 ** min(pull.attempts, 20), LONGEST_WAIT)
+            delay = backoff(engine.profile.settings.retry_delay, pull.attempts, LONGEST_WAIT)
             tell = pull.attempts >= QUIET_ATTEMPTS
             engine.pulls.fail(pull, said, retry_at=error.next_try(delay), tell=tell)
         else:

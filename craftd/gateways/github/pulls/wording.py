@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from craftd.core.text import first_line, head, plain, printable, tail
+from craftd.core.text import first_line, head, paragraphs, plain, tail
 from craftd.core.workspace import Change
 
 START, END = "<!-- craftd -->", "<!-- /craftd -->"
@@ -35,7 +35,7 @@ _LIVE = re.compile(
 
 
 def inert(text: str) -> str:
-    return _LIVE.sub("\\g<0>\N{ZERO WIDTH SPACE}", plain(printable(text)))
+    return _LIVE.sub("\\g<0>\N{ZERO WIDTH SPACE}", plain(text))
 
 
 def title_of(change: Change) -> str:
@@ -44,7 +44,7 @@ def title_of(change: Change) -> str:
 
 def message_of(change: Change) -> str:
     summary = inert(head(change.summary, LONGEST_SUMMARY)).strip()
-    return "\n\n".join(filter(None, [title_of(change), summary, f"Craftd-Run: {change.run}"]))
+    return paragraphs(title_of(change), summary, f"Craftd-Run: {change.run}")
 
 
 def description(
