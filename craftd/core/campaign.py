@@ -1,17 +1,13 @@
-"""A campaign, and what each finished run does to it."""
+"""A campaign: its plan, how far each step has come, and what may be done to it."""
 
 from typing import Literal
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from craftd.core import campaign_prompt
 from craftd.core.errors import CraftError
-from craftd.core.faults import lacks_a_program
 from craftd.core.plan import Options, Plan, Step
-from craftd.core.prompt import verdict_in
-from craftd.core.run import Run
 from craftd.core.task import Chore
-from craftd.core.text import first_line, listed, tail
+from craftd.core.text import first_line, listed
 from craftd.core.turn import Verification
 
 CampaignStatus = Literal[
@@ -22,7 +18,7 @@ StepStatus = Literal["pending", "running", "done", "failed", "cancelled", "block
 BUDGET = 5_000_000
 LONGEST_SPEC = 200_000  # characters
 REPAIR = "repair"
-INTERRUPTIONS = 3
+UNDER_WAY: tuple[CampaignStatus, ...] = ("running", "verifying", "paused", "review")
 
 
 class Progress(Struct, omit_defaults=True):
@@ -80,6 +76,17 @@ class Campaign(Struct, kw_only=True, omit_defaults=True):
             for name, it in self.steps.items()
         }
 
+    def require(self, *statuses: CampaignStatus) -> None:
+        if self.status not in statuses:
+            raise CraftError(f"That cannot be done while the campaign is {self.status}.")
+
+    def require_step(self, name: str, *statuses: StepStatus) -> Progress:
+        if not (progress := self.steps.get(name)):
+            raise CraftError(f"There is no step {name}.", f"The steps are {listed([*self.steps])}.")
+        if progress.status not in statuses:
+            raise CraftError(f"That cannot be done while the step {name} is {progress.status}.")
+        return progress
+
     def ready(self) -> list[Step]:
         done = {name for name, it in self.steps.items() if it.status == "done"}
         steps = self.plan.by_urgency() if self.plan else []
@@ -108,6 +115,18 @@ class Campaign(Struct, kw_only=True, omit_defaults=True):
     def pause(self, reason: str) -> None:
         self.status, self.reason = "paused", reason
 
+    def resume(self) -> None:
+        self.status = "verifying" if {*self.chores} - {"baseline", "before"} else "running"
+        self.reason = ""
+
+    def retry(self, step: str) -> None:
+        """With no step, every one that failed."""
+        failed = [it for it in self.steps.values() if it.status == "failed"]
+        if not failed and not step:
+            raise CraftError("No step has failed.", "Name a cancelled one, or use `campaign resume`.")
+        for progress in [self.require_step(step, "failed", "cancelled")] if step else failed:
+            progress.status, progress.interruptions = "pending", 0
+
     def go_on(self) -> None:
         """Back to the steps. A verification under way or done no longer covers the result."""
         self.chores = [chore for chore in self.chores if chore in ("baseline", "before")]
@@ -134,74 +153,3 @@ class Campaign(Struct, kw_only=True, omit_defaults=True):
         causes += [f"you cancelled {listed(cancelled)}"] if cancelled else []
         also = f", which blocks {listed(blocked)}" if blocked else ""
         return f"{' and '.join(causes)}{also}; {len(done)} of {len(statuses)} steps are done"
-
-
-def after_step(campaign: Campaign, name: str, run: Run, *, out_of_budget: bool) -> None:
-    progress = campaign.steps.get(name)
-    if not progress or progress.run != run.id or progress.status != "running":
-        return
-    progress.interruptions += run.status == "interrupted"
-    again = out_of_budget or (run.status == "interrupted" and progress.interruptions < INTERRUPTIONS)
-    if run.merged:
-        progress.status, progress.summary, progress.error = "done", run.summary or "", ""
-    else:
-        progress.status = "pending" if again else "cancelled" if run.status == "cancelled" else "failed"
-        progress.error = run.error or run.reason or ""
-
-
-def after_chore(campaign: Campaign, chore: Chore, run: Run) -> None:
-    if campaign.chores[:1] != [chore] or run.status == "interrupted":
-        return  # it is no longer wanted, or will be run again
-    if trouble := _trouble(chore, run):
-        campaign.pause(f"its {chore} could not run: {trouble}")
-        return
-    campaign.chores.pop(0)
-    _take_findings(campaign, chore, run)
-    if not campaign.chores and chore not in ("baseline", "before"):
-        _conclude(campaign)
-
-
-def _take_findings(campaign: Campaign, chore: Chore, run: Run) -> None:
-    if chore in ("baseline", "verify"):
-        outcome = run.verification or "there is no check"
-        campaign.report.append(f"{chore.title()}: {outcome}\n\n{tail(run.verify_output, 3000)}".strip())
-    if chore == "review":
-        campaign.report.append(f"Review: {run.summary}")
-        match verdict_in(run.summary or ""):
-            case False, reason:
-                campaign.findings.append(f"A reviewer found: {reason}")
-    elif chore == "verify":
-        campaign.verification, campaign.verified = run.verification, run.verified
-        if run.verification == "failed":
-            campaign.findings.append(run.error or "")
-    elif chore in ("before", "after") and run.status == "failed":
-        campaign.report.append(f"Evidence {chore}: {run.error}")
-        if chore == "after":
-            campaign.findings.append(f"The evidence command failed. {run.error}")
-
-
-def _trouble(chore: Chore, run: Run) -> str:
-    """A check that fails has given its answer. One that did not get to answer has not."""
-    if chore == "review" and run.status == "succeeded" and not verdict_in(run.summary or ""):
-        return f"it gave no verdict, but said: {first_line(run.summary)}"
-    if run.status == "succeeded" or (run.status == "failed" and chore in ("before", "after")):
-        return ""
-    answered = run.verification == "failed" and not lacks_a_program(127, run.verify_output)
-    setup_failed = chore == "baseline" and (run.error or "").startswith("`setup`")
-    return "" if answered and not setup_failed else run.error or run.reason or run.status
-
-
-def _conclude(campaign: Campaign) -> None:
-    assert campaign.plan
-    findings, paused = "\n\n".join(campaign.findings), campaign.status == "paused"
-    if findings and not campaign.repaired:
-        name = REPAIR
-        while name in campaign.steps:
-            name += "-"
-        repair = Step(id=name, prompt=campaign_prompt.repair(findings))
-        campaign.adopt(structs.replace(campaign.plan, steps=(*campaign.plan.steps, repair)))
-        campaign.repaired, campaign.verification = True, "failed"
-        campaign.status = "paused" if paused else "running"
-    else:
-        campaign.status, campaign.reason = "review", findings
-        campaign.verification = "failed" if findings else campaign.verification

@@ -50,9 +50,7 @@ class Claims:
         """The run that will serve a trigger, or the record of why none will. None for a slot already had."""
         if trigger.slot is not None and self._runs.has_slot(listing.id, trigger.slot):
             return None
-        run = Run(
-            id=self._runs.new_id(), repo=listing.id.repo, task=listing.id.name, trigger=trigger, created=now
-        )
+        run = self._new_run(listing.id, trigger, now)
         with self._ledger.transaction():
             if reason := self.objection(listing, trigger, now) or self._runaway(listing, trigger):
                 return self.pass_over(run, "skipped", reason, now)
@@ -92,19 +90,24 @@ class Claims:
         goal: str | None = None,
     ) -> Run:
         """Work that comes from no file brings its own task."""
-        run = Run(id=self._runs.new_id(), repo=repo, task=name, trigger=trigger, created=time.time())
+        run = self._new_run(TaskId(repo, name), trigger, time.time())
         run.spec, run.thread, run.goal = spec, thread, goal
         self._claim(run)
         return run
+
+    def _new_run(self, task: TaskId, trigger: Trigger, now: float) -> Run:
+        return Run(id=self._runs.new_id(), repo=task.repo, task=task.name, trigger=trigger, created=now)
 
     def _claim(self, run: Run) -> None:
         self._runs.put(run)
         self._ledger.once_stored(lambda: self._announce(run))
 
+    def skip(self, task: TaskId, trigger: Trigger, reason: str, now: float) -> Run:
+        return self.pass_over(self._new_run(task, trigger, now), "skipped", reason, now)
+
     def miss(self, task: TaskId, span: Span, reason: str, now: float) -> None:
         if not self._runs.has_slot(task, span.first):
-            trigger = Trigger("schedule", span.first)
-            run = Run(id=self._runs.new_id(), repo=task.repo, task=task.name, trigger=trigger, created=now)
+            run = self._new_run(task, Trigger("schedule", span.first), now)
             run.count, run.last_slot = span.slots, span.last
             self.pass_over(run, "missed", reason, now)
 

@@ -12,7 +12,7 @@ from craftd.engine import housekeeping
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.tasks.shelf import Listing
-from craftd.gateways.api.goals import goal_view
+from craftd.gateways.api.goal_views import goal_view
 from craftd.gateways.api.names import find_task
 from craftd.gateways.api.repos import task_preview
 from craftd.gateways.api.runs import RunMethods
@@ -91,15 +91,8 @@ class Session:
         return await deliver(self._engine, pull, lambda: self.errand.stopped)
 
     def _skipped(self, listing: Listing, trigger: Trigger, why: str) -> Json:
-        engine, now = self._engine, time.time()
-        run = Run(
-            id=engine.ledger.runs.new_id(),
-            repo=listing.id.repo,
-            task=listing.id.name,
-            trigger=trigger,
-            created=now,
-        )
-        return run_view(engine, engine.claims.pass_over(run, "skipped", why, now)) | {"goal": None}
+        run = self._engine.claims.skip(listing.id, trigger, why, time.time())
+        return run_view(self._engine, run) | {"goal": None}
 
     async def _result(self, first: Run, last: Run, notes: list[str]) -> Json:
         engine = self._engine

@@ -83,12 +83,10 @@ class Outside:
             self._sign(GITHUB, repo, f"{event.key} {event.at if event.recurs else None}")
             for listing, on in self._events.listeners(event.name, repo):
                 trigger = Trigger(on, events=(event.fields,), chain=chain, subject=event.subject)
-                own = (
-                    "the pull request is its own work"
-                    if is_own_delivery(self._engine, listing.id, event)
-                    else ""
-                )
-                runs.append(self._request(listing, trigger, own or _doubt(listing, event.actor)))
+                objection = _doubt(listing, event.actor)
+                if is_own_delivery(self._engine, listing.id, event):
+                    objection = "the pull request is its own work"
+                runs.append(self._request(listing, trigger, objection))
             if event.actor.collaborator:
                 self._events.heard.emit(event.name, event.fields, repo)
         return runs
@@ -96,9 +94,7 @@ class Outside:
     def _request(self, listing: Listing, trigger: Trigger, objection: str) -> Run:
         claims, now = self._engine.claims, time.time()
         if objection:
-            repo, name = listing.id
-            run = Run(id=self._ledger.runs.new_id(), repo=repo, task=name, trigger=trigger, created=now)
-            return claims.pass_over(run, "skipped", objection, now)
+            return claims.skip(listing.id, trigger, objection, now)
         claimed = claims.request(listing, trigger, now)
         assert claimed  # only a schedule's slot can have been had
         return claimed

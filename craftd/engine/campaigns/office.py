@@ -1,7 +1,6 @@
 """The campaigns: their stored state, their folders, and the runs that they are made of."""
 
 import asyncio
-import contextlib
 import time
 from collections import defaultdict
 from functools import partial
@@ -9,10 +8,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from craftd.config.options import task_from_options
-from craftd.config.plan import parse_plan, plan_in
 from craftd.core import campaign_prompt
-from craftd.core.campaign import Campaign, after_chore, after_step
+from craftd.core.campaign import Campaign
 from craftd.core.errors import CraftError
 from craftd.core.plan import Options, Plan, Step
 from craftd.core.run import Run, Trigger
@@ -20,7 +17,7 @@ from craftd.core.settings import BUILT_IN
 from craftd.core.signal import Signal
 from craftd.core.state import Notice
 from craftd.core.task import NOTHING, Chore, Duty, Task
-from craftd.core.text import first_line, listed
+from craftd.core.text import listed
 from craftd.core.units import format_tokens
 from craftd.core.workspace import Change
 from craftd.engine.claims import Claims
@@ -29,8 +26,6 @@ from craftd.engine.profile import Profile
 from craftd.engine.tasks.catalog import Catalog
 from craftd.engine.threads import Threads
 from craftd.store.ledger import Ledger
-
-REJECTIONS = 3
 
 
 class Office:
@@ -65,14 +60,10 @@ class Office:
         """Outlives the worktrees: the spec, attachments, evidence, report and workpad."""
         return self._root / campaign
 
-    def tokens(self, campaign: Campaign) -> int:
-        return self._ledger.runs.spent_on(campaign.id).tokens
-
     def spent_out(self, campaign: Campaign) -> str:
-        used = self.tokens(campaign) >= campaign.token_budget
-        return (
-            f"it has used its {format_tokens(campaign.token_budget)} tokens; raise --budget" if used else ""
-        )
+        if self._ledger.runs.spent_on(campaign.id).tokens < campaign.token_budget:
+            return ""
+        return f"it has used its {format_tokens(campaign.token_budget)} tokens; raise --budget"
 
     def runs(self, campaign: Campaign) -> list[Run]:
         return [run for run in self._claims.open_runs() if run.duty and run.duty.campaign == campaign.id]
@@ -116,11 +107,8 @@ class Office:
         shelf = self._catalog.shelves.get(campaign.repo)
         if not shelf or shelf.repo.place != "git":
             raise CraftError(f"A campaign needs a registered git repo, and {campaign.repo} is not one.")
-        config = shelf.approved("config.toml") or b""
-        whole = task_from_options(title, campaign.options | {"workspace": "worktree"}, config, "git")
-        own = task_from_options(
-            title, campaign.options | (options or {}) | {"workspace": "worktree"}, config, "git"
-        )
+        whole = shelf.spec(title, campaign.options | {"workspace": "worktree"})
+        own = shelf.spec(title, campaign.options | (options or {}) | {"workspace": "worktree"})
         plan = campaign.plan if "verify" not in campaign.options else None
         final = _both(whole.verify, plan.verify if plan else "")  # a plan cannot drop the repo's check
         return structs.replace(
@@ -151,20 +139,20 @@ class Office:
 
     def ask_planner(self, campaign: Campaign, chore: Chore, text: str) -> Run:
         spec = self._chore_task(campaign, chore)
-        thread = self._ledger.threads.get(campaign.planner) or self._threads.create(
-            campaign.repo, spec, named=True
-        )
+        thread = self._ledger.threads.get(campaign.planner)
+        thread = thread or self._threads.create(campaign.repo, spec, named=True)
         campaign.planner = thread.id
         self._threads.post(thread.id, text, wakes=True)
-        return self._threads.claim(
-            thread, Trigger("campaign" if campaign.source and not campaign.plan else "plan"), spec
-        )
+        trigger = Trigger("campaign" if campaign.source and not campaign.plan else "plan")
+        return self._threads.claim(thread, trigger, spec)
 
     def start_step(self, campaign: Campaign, step: Step) -> None:
         progress = campaign.steps[step.id]
         duty = Duty(payer=campaign.id, campaign=campaign.id, step=step.id)
         spec = self.task(campaign, step.id, step.options)
         spec = structs.replace(spec, name=f"campaign:{campaign.id}", run=step.run, duty=duty)
+        if step.run and "retries" not in step.options:
+            spec = structs.replace(spec, retries=0)
         parents = {need: campaign.steps[need].summary for need in step.needs}
         text = campaign_prompt.step(step.prompt, campaign.spec, campaign.attachments, parents)
         thread = self._ledger.threads.get(progress.thread)
@@ -174,12 +162,7 @@ class Office:
             text = ""
         with self._ledger.transaction():
             self._ledger.unless_stored(partial(campaign.steps.update, {step.id: structs.replace(progress)}))
-            run = self._claim(
-                campaign,
-                spec if "retries" in step.options or not step.run else structs.replace(spec, retries=0),
-                text,
-                progress.thread,
-            )
+            run = self._claim(campaign, spec, text, progress.thread)
             progress.status, progress.run, progress.thread = "running", run.id, run.thread
             self.save(campaign)
 
@@ -194,94 +177,6 @@ class Office:
         unchecked = {step.id: step.prompt for step in campaign.unchecked()}
         text = campaign_prompt.review(wanted, campaign.base, unchecked) if chore == "review" else ""
         return self._claim(campaign, spec, text, None)
-
-    def take_in(self, run: Run) -> None:
-        """Inside the transaction that stores a run's outcome."""
-        campaign, duty = self.of(run.spec), run.duty
-        if not campaign or not duty:
-            return
-        self._ledger.guard(campaign)
-        before, limit = campaign.status, self.spent_out(campaign)
-        if duty.step:
-            after_step(campaign, duty.step, run, out_of_budget=bool(limit) and run.status == "cancelled")
-        elif duty.chore in ("plan", "chat"):
-            self._take_plan(campaign, run)
-        elif duty.chore:
-            after_chore(campaign, duty.chore, run)
-            with contextlib.suppress(OSError):  # only a copy, which must not keep the outcome from the ledger
-                (self.folder(campaign.id) / "report.md").write_text("\n\n".join(campaign.report) + "\n")
-        if campaign.status != before and campaign.status == "review":
-            self._offer(campaign, run)
-        elif campaign.status != before and campaign.status in ("planned", "paused"):
-            self.tell(
-                campaign,
-                "has a plan for you to approve."
-                if campaign.status == "planned"
-                else f"is paused: {campaign.reason}",
-            )
-        self.save(campaign)
-
-    def _take_plan(self, campaign: Campaign, run: Run) -> None:
-        planning, text = campaign.status == "planning", plan_in(run.summary or "")
-        try:
-            if run.status != "succeeded" or (not planning and "[[step]]" not in (text or "")):
-                if planning:
-                    campaign.status = "planned" if campaign.plan else "paused"
-                    campaign.reason = f"planning did not finish: {run.error or run.reason}"
-                return
-            plan = parse_plan(text or "")
-            structs.replace(campaign).adopt(plan)
-            self.require_agents(plan)
-        except CraftError as error:
-            campaign.rejections += 1
-            if campaign.rejections < REJECTIONS:
-                self.ask_planner(
-                    campaign, "plan" if planning else "chat", campaign_prompt.invalid_plan(str(error))
-                )
-            elif planning:
-                campaign.status = "planned" if campaign.plan else "paused"
-                campaign.reason = f"the planner gave no valid plan: {error}"
-            return
-        campaign.rejections, campaign.proposal = 0, plan
-        if planning:
-            campaign.adopt(plan)
-            campaign.status, campaign.reason = "planned", ""
-
-    def _offer(self, campaign: Campaign, run: Run) -> None:
-        """The result becomes an ordinary change, for diff, apply and undo."""
-        shelf = self._catalog.shelves[campaign.repo]
-        done = (
-            f"- {name}: {first_line(it.summary)}"
-            for name, it in campaign.steps.items()
-            if it.status == "done"
-        )
-        campaign.change = run.change = run.id
-        run.branch = campaign.branch
-        change = Change(
-            id=run.id,
-            run=run.id,
-            repo=shelf.repo,
-            task=run.task,
-            pool_key=run.task,
-            title=campaign.title,
-            summary="\n".join(done),
-            created=time.time(),
-            base=campaign.base,
-            base_label=campaign.base_label,
-            tip=campaign.verified,
-            branch=campaign.branch,
-            snapshot=False,
-            workspace=None,
-            verdict=campaign.verification,
-            verified=campaign.verified,
-        )
-        self._ledger.changes.put(change)
-        self._ledger.runs.put(run)
-        passed = {"passed": "is verified and", "failed": "failed its verification twice, and"}
-        cancelled = [name for name, it in campaign.steps.items() if it.status == "cancelled"]
-        without = f", without the cancelled {listed(cancelled)}" if cancelled else ""
-        verdict = passed.get(campaign.verification or "", "is not verified, and")
-        self.tell(campaign, f"{verdict} waits for your review{without}.")
 
     def _chore_task(self, campaign: Campaign, chore: Chore) -> Task:
         spec, checks = self.task(campaign, chore), chore in ("baseline", "verify", "landing")

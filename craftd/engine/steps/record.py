@@ -9,6 +9,7 @@ from craftd.core.run import Run
 from craftd.core.state import Memo, NoticeKind, Pause, notice_of
 from craftd.core.task import TaskId
 from craftd.core.text import first_line, printable
+from craftd.engine.campaigns.outcomes import tell_campaign
 from craftd.engine.job import Engine, Job
 
 FAILURES_TO_PAUSE = 5
@@ -54,7 +55,7 @@ def _store(job: Job) -> None:
     run.status = run.outcome
     if run.status == "skipped":
         engine.board.take_in(run)
-        engine.office.take_in(run)
+        tell_campaign(engine, run)
         if engine.claims.pass_over(run, "skipped", run.reason or "", run.finished) is not run:
             job.log.path.unlink(missing_ok=True)
         return
@@ -62,7 +63,7 @@ def _store(job: Job) -> None:
     if run.status in ("succeeded", "failed") and run.trigger.from_file:
         _remember(job)
     engine.board.take_in(run)
-    engine.office.take_in(run)
+    tell_campaign(engine, run)
     engine.pulls.take_in(run)
     engine.concluded.emit(run)
     engine.inbox.outbox.outcome(run, worth_telling=is_worth_telling(run))
@@ -70,9 +71,8 @@ def _store(job: Job) -> None:
     if not failed:
         engine.inbox.withdraw(f"failure {run.task_id}")
     # A change speaks for itself in the inbox, and so does a command's output to the person who ran it.
-    if is_worth_telling(run) and (
-        failed or not (run.branch or (run.trigger.manual and not job.task.is_agent))
-    ):
+    speaks_for_itself = run.branch or (run.trigger.manual and not job.task.is_agent)
+    if is_worth_telling(run) and (failed or not speaks_for_itself):
         kind: NoticeKind = "failure" if failed else "result"
         text = (run.error or run.reason if failed else run.summary) or ""
         engine.inbox.post(notice_of(run, kind, f"{kind} {run.task_id}", text, run.finished), notify=False)

@@ -1,7 +1,6 @@
 """The registered repos and their tasks, kept in step with the files."""
 
 import asyncio
-import logging
 import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping
@@ -12,7 +11,6 @@ from msgspec import structs
 
 from craftd.config.folder import read_files
 from craftd.config.repos import read_repos, write_repos
-from craftd.core.errors import CraftError
 from craftd.core.export import Export
 from craftd.core.repo import Repo
 from craftd.core.signal import Signal
@@ -20,16 +18,13 @@ from craftd.core.state import Notice
 from craftd.core.task import TaskId
 from craftd.engine.inbox import Inbox
 from craftd.engine.tasks.consent import digest
+from craftd.engine.tasks.locate import locate
+from craftd.engine.tasks.rescans import Rescans
 from craftd.engine.tasks.shelf import Listing, Shelf
 from craftd.store.ledger import Ledger
-from craftd.system.git import Git, GitError
 from craftd.system.reader import Reader, Unreadable
 
-log = logging.getLogger(__name__)
-
 PERSONAL = "personal"
-QUIET = 0.025  # seconds; an editor's save and a checkout each come as several events
-GIT_PATIENCE = 3.0
 LOOK_AGAIN = 60.0  # seconds; nothing announces that a folder may now be read
 
 
@@ -42,8 +37,7 @@ class Catalog:
         self.changed = Signal[[str]]()  # with the repo's path, also when it is added or removed
         self._agents_at_work: defaultdict[str, int] = defaultdict(int)
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._stale: dict[str, float] = {}
-        self._scans: dict[str, asyncio.Task[None]] = {}
+        self._rescans = Rescans(self.scan, self._git_is_busy)
         self._second_looks: dict[str, asyncio.TimerHandle] = {}
         self.reader = Reader(lambda folder: self.touch(str(folder)))
 
@@ -145,14 +139,11 @@ class Catalog:
 
     def touch(self, key: str) -> None:
         """Something under this repo's `.craft` may have changed."""
-        self._stale[key] = time.monotonic()
-        if key not in self._scans:
-            self._scans[key] = asyncio.create_task(self._scan_when_quiet(key))
+        self._rescans.request(key)
 
     async def settled(self, key: str | None = None) -> None:
         """Wait until the changes that have been noticed are in effect."""
-        if scans := [scan for path, scan in self._scans.items() if key in (None, path)]:
-            await asyncio.wait(scans, timeout=2 * GIT_PATIENCE)
+        await self._rescans.finished(key)
 
     async def scan(self, key: str) -> None:
         async with self._locks[key]:
@@ -182,25 +173,10 @@ class Catalog:
             await self.scan(key)
             self._agents_at_work[key] -= 1
 
-    async def _scan_when_quiet(self, key: str) -> None:
-        start = time.monotonic()
-        try:
-            while key in self._stale and (shelf := self.shelves.get(key)):
-                await asyncio.sleep(QUIET)
-                busy = await self._git_is_busy(shelf.repo) or time.monotonic() - self._stale[key] < QUIET
-                if not busy or time.monotonic() - start > GIT_PATIENCE:
-                    del self._stale[key]
-                    await self.scan(key)
-                    start = time.monotonic()
-        except Exception:
-            log.exception("Could not read the tasks of %s", key)
-        finally:
-            del self._scans[key]
-
-    async def _git_is_busy(self, repo: Repo) -> bool:
+    async def _git_is_busy(self, key: str) -> bool:
         with suppress(Unreadable):
-            if repo.git_dir:
-                return await self.reader.read(repo.path, (repo.git_dir / "index.lock").exists)
+            if (shelf := self.shelves.get(key)) and (git_dir := shelf.repo.git_dir):
+                return await self.reader.read(shelf.repo.path, (git_dir / "index.lock").exists)
         return False
 
     async def _scan(self, shelf: Shelf, by_agent: Collection[str] = ()) -> None:
@@ -254,26 +230,6 @@ class Catalog:
     def _write_list(self, shelves: Mapping[str, Shelf]) -> None:
         repos = (shelf.repo for shelf in shelves.values() if shelf.repo.place != "personal")
         write_repos(self._config, {repo.name: repo.path for repo in repos})
-
-
-async def locate(path: Path, name: str) -> Repo:
-    """Find the git repository, if any, that a folder belongs to."""
-    if not any((folder / ".git").exists() for folder in (path, *path.parents)):
-        return Repo(name=name, path=path, place="folder", top=path)
-    try:
-        found = await Git(path)(
-            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir"
-        )
-    except GitError as error:
-        # Treating it as a plain folder would let agents edit the checkout directly.
-        raise CraftError(f"git cannot read the repository at {path}.", error.message) from error
-    top, git_dir, common_dir = (Path(line).resolve() for line in found.split("\n"))
-    if top != path and await Git(path).ask("check-ignore", "--quiet", ".") is not None:
-        return Repo(name=name, path=path, place="folder", top=path)
-    head = await Git(path).commit_of("HEAD") or ""
-    return Repo(
-        name=name, path=path, place="git", top=top, git_dir=git_dir, common_dir=common_dir, added_at=head
-    )
 
 
 def _look_at(repo: Repo) -> tuple[dict[str, bytes] | None, bool]:

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from craftd.config.draft import CONFIG
 from craftd.config.hooks import HOOKS
+from craftd.config.options import task_from_options
 from craftd.config.problems import Problem
 from craftd.config.tasks import Entry, load
 from craftd.core.repo import Repo
@@ -104,6 +105,10 @@ class Shelf:
     def approved(self, path: str) -> bytes | None:
         version = self.versions.get(path)
         return (version.approved if version.held else version.content) if version else None
+
+    def spec(self, title: str, options: Mapping[str, object]) -> Task:
+        """For work that comes from no file: the repo's approved defaults, under these options."""
+        return task_from_options(title, options, self.approved(CONFIG) or b"", self.repo.place)
 
     def approved_copy(self, folder: Path) -> Path:
         """The approved files on disk, for the sandbox to show as `.craft`."""

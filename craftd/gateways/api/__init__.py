@@ -36,7 +36,6 @@ def methods(
     stop: Callable[[], None],
 ) -> dict[str, Method]:
     tasks = TaskMethods(engine, dispatcher, timetable, files)
-    campaigns = CampaignMethods(engine, dispatcher)
     groups = {
         "daemon": DaemonMethods(engine, dispatcher, timetable, events, connections, stop),
         "doctor": DoctorMethods(engine, watcher),
@@ -47,8 +46,8 @@ def methods(
         "run": RunMethods(engine, dispatcher),
         "change": ChangeMethods(engine, dispatcher),
         "goal": GoalMethods(engine, dispatcher),
-        "campaign": campaigns,
-        "pull": PullMethods(engine, campaigns),
+        "campaign": CampaignMethods(engine, dispatcher),
+        "pull": PullMethods(engine),
         "chat": ChatMethods(engine, connections),
         "thread": ThreadMethods(engine, dispatcher),
     }

@@ -7,15 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
-
-from craftd.config.plan import checked, dump_plan, parse_plan, parse_step
+from craftd.config.plan import dump_plan, parse_plan
 from craftd.core import campaign_prompt
-from craftd.core.campaign import BUDGET, LONGEST_SPEC, Campaign, Progress
+from craftd.core.campaign import BUDGET, LONGEST_SPEC, UNDER_WAY, Campaign, CampaignStatus
 from craftd.core.errors import CraftError
-from craftd.core.plan import Options, Plan
-from craftd.core.text import listed, printable
-from craftd.engine.campaigns.integrate import merge_step
+from craftd.core.plan import Options
+from craftd.engine.campaigns import steering
 from craftd.engine.campaigns.merging import Checkout, merge
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
@@ -26,7 +23,6 @@ from craftd.gateways.api.names import find_shelf
 from craftd.gateways.api.views import Json, run_view
 
 LARGEST_ATTACHMENT = 50_000_000  # bytes
-UNDER_WAY = ("running", "verifying", "paused", "review")
 
 
 @dataclass(eq=False)
@@ -80,7 +76,8 @@ class CampaignMethods:
         self.engine.office.ask_planner(
             campaign, "plan", f"{opening}\n\n{campaign_prompt.refining(text, plan)}".strip()
         )
-        return self._saved(campaign)
+        steering.store(self.engine, campaign)
+        return campaign_view(self.engine, campaign)
 
     async def chat(self, id: str, text: str) -> Json:
         campaign = self._find(id, "planned", *UNDER_WAY)
@@ -91,16 +88,14 @@ class CampaignMethods:
         return run_view(self.engine, run)
 
     async def edit(self, id: str, plan: str) -> Json:
-        return self._replan(self._find(id, "planned", *UNDER_WAY), parse_plan(plan))
+        campaign = self._find(id, "planned", *UNDER_WAY)
+        steering.replan(self.engine, campaign, parse_plan(plan))
+        return campaign_view(self.engine, campaign)
 
     async def add(self, id: str, step: dict[str, Any]) -> Json:
-        campaign = self._find(id, "planned", *UNDER_WAY)
-        if not campaign.plan:
-            raise CraftError("There is no plan to add to yet.")
-        new = parse_step({"id": f"step-{len(campaign.steps) + 1}", **step})
-        return self._replan(
-            campaign, checked(structs.replace(campaign.plan, steps=(*campaign.plan.steps, new)))
-        )
+        campaign = find_campaign(self.engine, id)
+        steering.add_step(self.engine, campaign, step)
+        return campaign_view(self.engine, campaign)
 
     async def approve(self, id: str, shown: str = "", budget: int | None = None) -> Json:
         """`shown` is the plan as the user saw it, so that no other can be approved in its place."""
@@ -111,17 +106,12 @@ class CampaignMethods:
             raise CraftError(f"This campaign is {campaign.status}, with no plan waiting as you saw it.")
         campaign.token_budget = budget or campaign.token_budget
         if campaign.base:
-            return self._replan(campaign, plan)
-        repo = find_shelf(engine.catalog, campaign.repo, "/").repo
-        start = str(campaign.options.get("base", "HEAD"))
-        if not (base := await checkout_git(repo).commit_of(start)):
-            raise CraftError(f"There is no commit {start} to start from.")
-        label = await checkout_git(repo).ask("rev-parse", "--abbrev-ref", start)
-        self._find(id, "planned").adopt(plan)
-        campaign.base_label = printable(label or start)
-        campaign.base, campaign.chores = base, ["baseline", "before"] if plan.evidence else ["baseline"]
-        campaign.go_on()
-        return self._saved(campaign)
+            steering.replan(engine, campaign, plan)
+        else:
+            await steering.approve(
+                engine, campaign, plan, find_shelf(engine.catalog, campaign.repo, "/").repo
+            )
+        return campaign_view(engine, campaign)
 
     async def reject(self, id: str, shown: str = "") -> Json:
         """A proposal if there is one, or else the campaign. With `shown`, only that proposal."""
@@ -130,68 +120,44 @@ class CampaignMethods:
             raise CraftError("That proposal is no longer waiting.")
         if campaign.proposal:
             campaign.proposal = None
-            return self._saved(campaign)
+            steering.store(self.engine, campaign)
+            return campaign_view(self.engine, campaign)
         if campaign.change:
             await self.engine.desk.discard(campaign.change, "")
         elif campaign.base:
             raise CraftError("This campaign has been approved.", "Use `campaign cancel`.")
-        return await self._close(campaign, cancelled=False)
+        await steering.close(self.engine, self.dispatcher, campaign, "rejected")
+        return campaign_view(self.engine, campaign)
 
     async def pause(self, id: str) -> Json:
         campaign = self._find(id, "running", "verifying", "paused")
-        campaign.pause(campaign.reason or "paused by you")
-        return self._saved(campaign)
+        steering.pause(self.engine, campaign)
+        return campaign_view(self.engine, campaign)
 
     async def resume(self, id: str, budget: int | None = None) -> Json:
         campaign = self._find(id, "paused")
-        if not campaign.base:
-            raise CraftError("It has no plan yet.", "Use `campaign refine` or `edit`.")
-        if limit := self.engine.office.spent_out(
-            structs.replace(campaign, token_budget=budget or campaign.token_budget)
-        ):
-            raise CraftError(f"The campaign cannot go on: {limit}.")
-        campaign.token_budget, campaign.reason = budget or campaign.token_budget, ""
-        campaign.status = "verifying" if {*campaign.chores} - {"baseline", "before"} else "running"
-        return self._saved(campaign)
+        steering.resume(self.engine, campaign, budget or campaign.token_budget)
+        return campaign_view(self.engine, campaign)
 
     async def retry(self, id: str, step: str = "") -> Json:
-        """With no step, every one that failed."""
         campaign = self._find(id, *UNDER_WAY)
         if not campaign.base:
             return await self.refine(id, "Plan it again.")
-        failed = [it for it in campaign.steps.values() if it.status == "failed"]
-        if not failed and not step:
-            raise CraftError("No step has failed.", "Name a cancelled one, or use `campaign resume`.")
-        for progress in [self._step(campaign, step, "failed", "cancelled")] if step else failed:
-            progress.status, progress.interruptions = "pending", 0
-        return self._go_on(campaign)
+        steering.retry(self.engine, campaign, step)
+        return campaign_view(self.engine, campaign)
 
     async def accept(self, id: str, step: str) -> Json:
-        """Call a step done, with whatever its branch holds. The final verify still judges the whole."""
-        engine, campaign = self.engine, self._find(id, *UNDER_WAY)
-        progress = self._step(campaign, step, "failed", "cancelled", "pending")
-        run = engine.ledger.runs.get(progress.run or "")
-        if run and (change := engine.ledger.changes.get(run.change)) and change.state == "waiting":
-            await engine.desk.gather(change)
-            if conflicts := (await merge_step(engine, campaign, checkout_git(change.repo), change.tip, step))[
-                2
-            ]:
-                remedy = f"`craftd open {change.id}`, merge {campaign.branch} there, and accept again."
-                raise CraftError(f"Its work conflicts with the campaign's in {listed(conflicts)}.", remedy)
-            await engine.desk.absorb(change.id)
-        progress.status, progress.summary = "done", "Accepted by hand."
-        return self._go_on(campaign)
+        campaign = self._find(id, *UNDER_WAY)
+        await steering.accept(self.engine, campaign, step)
+        return campaign_view(self.engine, campaign)
 
     async def cancel(self, id: str, step: str = "") -> Json:
         campaign = self._find(id, "planning", "planned", *UNDER_WAY)
-        if not step:
-            return await self._close(campaign, cancelled=True)
-        progress = self._step(campaign, step, "pending", "running", "failed")
-        await self.dispatcher.cancel(
-            [it.id for it in self.dispatcher.runs() if it.id == progress.run], "cancelled by you"
-        )
-        progress.status = "done" if progress.status == "done" else "cancelled"
-        return self._go_on(campaign) if campaign.base else self._saved(campaign)
+        if step:
+            await steering.cancel_step(self.engine, self.dispatcher, campaign, step)
+        else:
+            await steering.close(self.engine, self.dispatcher, campaign, "cancelled")
+        return campaign_view(self.engine, campaign)
 
     async def diff(self, id: str, exact: bool = False) -> Json:
         campaign = find_campaign(self.engine, id)
@@ -225,49 +191,10 @@ class CampaignMethods:
         campaigns = (*engine.office.open.values(), *engine.ledger.campaigns.latest(max(limit, 0), "closed"))
         return [campaign_view(engine, campaign) for campaign in campaigns]
 
-    async def _close(self, campaign: Campaign, *, cancelled: bool) -> Json:
-        runs = [run.id for run in self.engine.office.runs(campaign)]
-        campaign.status = "cancelled" if cancelled else "rejected"
-        for progress in campaign.steps.values():
-            progress.status = "cancelled" if progress.status == "running" else progress.status
-        self.engine.office.save(campaign)
-        await self.dispatcher.cancel(runs, "its campaign was cancelled")
-        return campaign_view(self.engine, campaign)
-
-    def _replan(self, campaign: Campaign, plan: Plan) -> Json:
-        self.engine.office.require_agents(plan)
-        campaign.adopt(plan)
-        if not campaign.base:
-            campaign.status, campaign.reason = "planned", ""
-        return self._go_on(campaign) if campaign.base else self._saved(campaign)
-
-    def _go_on(self, campaign: Campaign) -> Json:
-        """After the user has changed a step. A pause of their own stays."""
-        by_user = campaign.reason == "paused by you"
-        self.engine.ledger.changes.delete(campaign.change)
-        campaign.change = None
-        campaign.go_on()
-        if by_user:
-            campaign.pause("paused by you")
-        return self._saved(campaign)
-
-    def _saved(self, campaign: Campaign) -> Json:
-        self.engine.inbox.withdraw(f"campaign {campaign.id}")
-        self.engine.office.save(campaign)
-        return campaign_view(self.engine, campaign)
-
-    def _find(self, id: str, *statuses: str) -> Campaign:
+    def _find(self, id: str, *statuses: CampaignStatus) -> Campaign:
         campaign = find_campaign(self.engine, id)
-        if campaign.status not in statuses:
-            raise CraftError(f"That cannot be done while the campaign is {campaign.status}.")
+        campaign.require(*statuses)
         return campaign
-
-    def _step(self, campaign: Campaign, name: str, *statuses: str) -> Progress:
-        if not (progress := campaign.steps.get(name)):
-            raise CraftError(f"There is no step {name}.", f"The steps are {listed([*campaign.steps])}.")
-        if progress.status not in statuses:
-            raise CraftError(f"That cannot be done while the step {name} is {progress.status}.")
-        return progress
 
     def _attach(self, campaign: Campaign, number: int, file: Path) -> str:
         if not file.is_file() or file.stat().st_size > LARGEST_ATTACHMENT:

@@ -10,15 +10,15 @@ from craftd.core.errors import CraftError
 from craftd.core.goal import BUDGET, LOOP_LIFE, TURNS, Goal, Loop, Ratchet
 from craftd.core.plan import Options
 from craftd.core.task import Task
-from craftd.core.text import first_line, head, iso
+from craftd.core.text import first_line, head
 from craftd.core.thread import Thread
 from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.goals.help import describe_helper
 from craftd.engine.job import Engine
+from craftd.engine.new_threads import UNTITLED, adopt, new_thread
 from craftd.engine.tasks.shelf import Shelf
+from craftd.gateways.api.goal_views import goal_view
 from craftd.gateways.api.names import find_shelf, find_thread
-from craftd.gateways.api.threads import adopt, new_thread, spec_of
-from craftd.gateways.api.views import Json, repo_name
+from craftd.gateways.api.views import Json
 
 RULES = ("verify", "protect", "tests")  # of one goal, so the thread that is made for it does not get them
 
@@ -120,10 +120,10 @@ class GoalMethods:
         adopting: bool = False,
         scored: bool = False,
     ) -> Goal:
-        if not objective.strip() or budget < 1:
-            raise CraftError(
-                "The budget must be above 0." if objective.strip() else "There is nothing to do."
-            )
+        if not objective.strip():
+            raise CraftError("There is nothing to do.")
+        if budget < 1:
+            raise CraftError("The budget must be above 0.")
         engine = self.engine
         await engine.catalog.settled()
         thread = None if adopting else self._thread(name, cwd)
@@ -132,10 +132,10 @@ class GoalMethods:
             raise CraftError("--score needs a worktree, to roll back.")
         if not thread:
             lasting = {key: value for key, value in options.items() if key not in RULES}
-            made = (
-                adopt(engine, "", name, lasting, cwd) if adopting else new_thread(engine, name, lasting, cwd)
-            )
-            thread = await made
+            if adopting:
+                thread = await adopt(engine, shelf, "", name, lasting, cwd)
+            else:
+                thread = new_thread(engine, shelf, name, lasting)
         spec = structs.replace(_spec(shelf, thread, options), title=head(first_line(objective), 72))
         return Goal(
             id=os.urandom(4).hex(),
@@ -182,80 +182,8 @@ class GoalMethods:
 
 def _spec(shelf: Shelf, thread: Thread | None, options: Options) -> Task:
     """The thread's own settings hold, but for those given now."""
-    spec = spec_of(shelf, (thread and thread.name) or "Work from a thread", options)
+    spec = shelf.spec((thread and thread.name) or UNTITLED, options)
     if not thread or not thread.spec.is_agent:
         return spec
     keys = [*options, *(["verify_inherited"] if "verify" in options else [])]
     return structs.replace(thread.spec, **{key: getattr(spec, key) for key in keys})
-
-
-def goal_view(engine: Engine, goal: Goal) -> Json:
-    thread = engine.ledger.threads.get(goal.thread)
-    change = engine.ledger.changes.get(thread.change) if thread else None
-    waiting = change if change and change.state == "waiting" else None
-    run = next(iter(engine.threads.open_runs(goal.thread)), None)
-    status, reason, waits_for = _standing(engine, goal)
-    wait = goal.wait or (run.facts.wait if run else None)
-    overtaken = bool(goal.status == "complete" and not goal.loop and waiting and waiting.tip != goal.tip)
-    if overtaken:
-        reason = "its branch has changed since it was checked"
-    return {
-        "thread": goal.thread,
-        "name": thread.name or None if thread else None,
-        "repo": repo_name(engine, goal.repo),
-        "objective": goal.objective,
-        "status": status,
-        "reason": reason or None,
-        "waitingFor": waits_for,
-        "run": run.id if run else None,
-        "turns": goal.turns,
-        "maxTurns": None if goal.loop else goal.max_turns,
-        "tokenBudget": goal.token_budget,
-        "tokensUsed": engine.board.tokens(goal),
-        "timeUsedSeconds": round(goal.seconds, 1),
-        "autoContinue": goal.auto,
-        "verify": goal.spec.verify or None,
-        "verification": None if overtaken else goal.verification,
-        "changedSince": overtaken,
-        "branch": waiting.branch if waiting else run.branch if run else None,
-        "change": waiting.id if waiting else None,
-        "sidecar": engine.board.sidecar(goal.thread).path,
-        "plan": goal.plan,
-        "notes": goal.notes,
-        "anchors": goal.anchors,
-        "report": goal.report or None,
-        "helpers": [describe_helper(engine, helper) for helper in goal.helpers],
-        "campaigns": [
-            {"id": it.id, "status": it.status, "title": it.title}
-            for it in engine.office.submitted_by(f"thread:{goal.thread}")
-        ],
-        "score": goal.ratchet,
-        "loop": goal.loop and {"seconds": goal.loop.interval, "expires": iso(goal.loop.expires)},
-        "wakesOn": wait.event or None if wait else None,
-        "wakesAt": iso(goal.wait.until) if goal.wait and goal.going else None,
-    }
-
-
-def _standing(engine: Engine, goal: Goal) -> tuple[str, str, str | None]:
-    """The status as the user sees it, why, and whether it waits for the `user` or for something `outside`."""
-    run = next(iter(engine.threads.open_runs(goal.thread)), None)
-    if not goal.going:
-        return goal.status, goal.reason, None if goal.finished else "user"
-    if wait := goal.wait:
-        what = (
-            f"`{wait.command}` to succeed"
-            if wait.command
-            else wait.event or ("help" if wait.help else "its time")
-        )
-        return goal.status, goal.reason or f"waiting for {what}", "outside"
-    if run and run.question and run.status == "waiting":
-        return "waiting", run.reason or "", "user"
-    if run and run.held and run.status == "waiting":
-        return (
-            "usageLimited" if run.held == "limit" else "waiting",
-            run.reason or "",
-            "outside" if run.held == "limit" else "user",
-        )
-    if not run and (not goal.due or engine.pauses.on(None, time.time())):
-        return "waiting", "all tasks are paused" if goal.due else "auto-continue is off", "user"
-    return "active", (run.reason or "") if run else "", None

@@ -7,8 +7,8 @@ from craftd.core.errors import CraftError
 from craftd.core.pull import Pull
 from craftd.core.run import Trigger
 from craftd.core.workspace import Change
+from craftd.engine.campaigns.steering import add_step
 from craftd.engine.job import Engine
-from craftd.gateways.api.campaigns import CampaignMethods
 from craftd.gateways.api.names import find_change
 from craftd.gateways.api.views import Json, pull_view
 
@@ -18,7 +18,6 @@ LONGEST_WAIT = 120.0  # for a delivery, which goes on without the caller
 @dataclass(eq=False)
 class PullMethods:
     engine: Engine
-    campaigns: CampaignMethods
 
     async def open(self, run: str = "", cwd: str = "/") -> Json:
         """Deliver a change as it stands, whatever its task says and however its run ended."""
@@ -44,7 +43,8 @@ class PullMethods:
             feedback, sent = await gather(session, pull), {}
             if campaign:
                 step = {"id": f"review-{len(campaign.steps) + 1}", "prompt": feedback.text}
-                sent = {"campaign": (await self.campaigns.add(campaign.id, step))["id"]}
+                add_step(engine, campaign, step)
+                sent = {"campaign": campaign.id}
             elif thread:
                 sent = {"run": (await engine.threads.send(thread, feedback.text, Trigger("message"))).id}
             pull.sent += feedback.keys

@@ -14,8 +14,8 @@ from craftd.core.task import Task
 from craftd.core.wording import commands_of, triggers_of
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
-from craftd.engine.tasks.catalog import locate
 from craftd.engine.tasks.consent import digest
+from craftd.engine.tasks.locate import locate
 from craftd.engine.tasks.shelf import Shelf
 from craftd.gateways.api.names import find_shelf, find_task, shelf_around
 from craftd.gateways.api.views import Json, run_view
