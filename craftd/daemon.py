@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import time
-from contextlib import AsyncExitStack
+from functools import partial
 
 from craftd import __version__, rpc
 from craftd.core.errors import CraftError
@@ -26,7 +26,7 @@ from craftd.triggers.exports import Exports
 from craftd.triggers.files import Files
 from craftd.triggers.merges import Merges
 from craftd.triggers.timer import Timer
-from craftd.wiring import assemble, carry_on, forget_the_caller, start_logging
+from craftd.wiring import Stack, assemble, carry_on, forget_the_caller, start_logging, warn
 
 log = logging.getLogger("craftd")
 
@@ -54,47 +54,37 @@ async def serve(paths: Paths, *, detach: bool) -> None:
     systemd = os.environ.pop("NOTIFY_SOCKET", None)  # runs must not inherit it
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with AsyncExitStack() as stack:
+    async with Stack() as stack:
         lost = damage.inspect(ledger := paths.state / "craftd.db")
         stack.callback(damage.seal, ledger)
         engine, dispatcher, server, watcher, chores = parts = assemble(stack, Engine.open(paths))
-        notifications = Notifications(engine, dispatcher, watcher)
-        stack.push_async_callback(notifications.close)
-
+        notifications = stack.keep(Notifications(engine, dispatcher, watcher))
         if lost:
-            log.warning("%s", lost)
-            engine.inbox.alert(lost, lost)
+            warn(engine, lost)
         await engine.catalog.open()
         Discovery(engine.catalog, watcher)
         await _recover(engine, dispatcher)
 
         events = carry_on(stack, parts)
-        files = Files(engine, dispatcher, watcher)
-        stack.callback(files.close)
-        stack.callback(Merges(engine, watcher).close)
-        exports = Exports(engine, watcher, chores)
-        stack.callback(exports.close)
-        timer = Timer(engine, watcher)
-        stack.callback(timer.close)
+        files = stack.keep(Files(engine, dispatcher, watcher))
+        stack.keep(Merges(engine, watcher))
+        exports = stack.keep(Exports(engine, watcher, chores))
+        timer = stack.keep(Timer(engine, watcher))
 
-        async def clean() -> None:
-            exports.look_soon()  # a pull may have brought somebody else's workflow
-            for line in await housekeeping.clean(engine, time.time()):
-                log.info("%s", line)
-
-        chores.every(CLEAN_EVERY, clean)
-        stack.push_async_callback(housekeeping.Sweeper(engine).close)
+        chores.every(CLEAN_EVERY, clean := partial(_clean, engine, exports))
+        stack.keep(housekeeping.Sweeper(engine))
         await files.ready()
-        connections = Connections()
-        stack.push_async_callback(connections.close)
+
+        connections = stack.keep(Connections())
         served = methods(
-            engine, dispatcher, timer.timetable, events, files, watcher, connections, stopping.set
+            engine, dispatcher, timer.timetable, events, files, exports, watcher, connections, stopping.set
         )
-        await server.listen(served | {"export.look": exports.look})
+        await server.listen(served)
         paths.link_socket()
         _announce(detach)
         if systemd and not detach:
             tell_systemd(systemd)
+
         events.fire("startup", {})
         notifications.start()
         connections.start(Site(engine, dispatcher, events, notifications, served), watcher)
@@ -105,11 +95,17 @@ async def serve(paths: Paths, *, detach: bool) -> None:
 
 async def _recover(engine: Engine, dispatcher: Dispatcher) -> None:
     await dispatcher.end_leftovers()
-    await engine.desk.recover()
+    await engine.desk.journal.recover()
     await housekeeping.reclaim(engine)
     for key in list(engine.catalog.shelves):
         await engine.catalog.scan(key)
     dispatcher.recover()
+
+
+async def _clean(engine: Engine, exports: Exports) -> None:
+    exports.look_soon()  # a pull may have brought somebody else's workflow
+    for line in await housekeeping.clean(engine, time.time()):
+        log.info("%s", line)
 
 
 def _announce(detach: bool) -> None:

@@ -1,10 +1,12 @@
 """What the daemon and a standalone run both stand on. Each part is closed by the caller's stack."""
 
+import inspect
 import logging
 import logging.handlers
 import os
 from contextlib import AsyncExitStack
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Protocol, TypeVar
 
 from craftd.core.text import visible
 from craftd.engine.dispatcher import Dispatcher
@@ -25,6 +27,23 @@ log = logging.getLogger("craftd")
 LOG_SIZE = 5_000_000
 
 
+class _Closable(Protocol):
+    def close(self) -> object: ...
+
+
+Part = TypeVar("Part", bound=_Closable)
+
+
+class Stack(AsyncExitStack):
+    def keep(self, part: Part) -> Part:
+        """It is closed before whatever was kept earlier."""
+        if inspect.iscoroutinefunction(part.close):
+            self.push_async_callback(part.close)
+        else:
+            self.callback(part.close)
+        return part
+
+
 class Parts(NamedTuple):
     engine: Engine
     dispatcher: Dispatcher
@@ -33,29 +52,26 @@ class Parts(NamedTuple):
     chores: Chores
 
 
-def assemble(stack: AsyncExitStack, engine: Engine) -> Parts:
+def assemble(stack: Stack, engine: Engine) -> Parts:
     """The run path, with nothing yet that asks for runs."""
     use_pidfds()
-    stack.callback(engine.ledger.close)
-    dispatcher, server = Dispatcher(engine), Server(engine.paths.socket)
+    stack.keep(engine.ledger)
+    dispatcher = Dispatcher(engine)
     stack.callback(dispatcher.sign_off)
-    stack.push_async_callback(server.close)
+    server = stack.keep(Server(engine.paths.socket))
     stack.push_async_callback(dispatcher.stop)
-    watcher, chores, awake = Watcher(lambda text: _warn(engine, text)), Chores(), StayAwake()
-    stack.push_async_callback(awake.close)
-    stack.callback(chores.close)
-    stack.callback(watcher.close)
+    awake, chores = stack.keep(StayAwake()), stack.keep(Chores())
+    watcher = stack.keep(Watcher(partial(warn, engine)))
     dispatcher.busy.connect(awake.set)
     return Parts(engine, dispatcher, server, watcher, chores)
 
 
-def carry_on(stack: AsyncExitStack, parts: Parts) -> Events:
+def carry_on(stack: Stack, parts: Parts) -> Events:
     """Give goals their turns and campaigns their steps, and hear the events that they and tasks wait for."""
     engine = parts.engine
-    events = Events(engine, parts.watcher, parts.chores, lambda text: _warn(engine, text))
-    stack.push_async_callback(events.close)
-    stack.callback(Goals(engine, parts.dispatcher, events, parts.watcher).close)
-    stack.callback(Campaigns(engine).close)
+    events = stack.keep(Events(engine, parts.watcher, parts.chores, partial(warn, engine)))
+    stack.keep(Goals(engine, parts.dispatcher, events, parts.watcher))
+    stack.keep(Campaigns(engine))
     return events
 
 
@@ -87,6 +103,6 @@ def forget_the_caller() -> None:
     os.chdir("/")
 
 
-def _warn(engine: Engine, text: str) -> None:
+def warn(engine: Engine, text: str) -> None:
     log.warning("%s", text)
     engine.inbox.alert(text, text)

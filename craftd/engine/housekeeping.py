@@ -9,7 +9,7 @@ from craftd.core.run import Run
 from craftd.core.workspace import Workspace
 from craftd.engine.job import Engine
 from craftd.engine.retention import DAY, LOG_BYTES, RUNS_A_TASK, prune, prune_surplus
-from craftd.engine.review.desk import kept_ref
+from craftd.engine.review.journal import kept_ref
 from craftd.engine.worktrees.trees import checkout_git
 from craftd.store.output import log_path
 
@@ -115,7 +115,7 @@ async def _put_away(engine: Engine, tree: Workspace) -> str:
     change = engine.ledger.changes.get(tree.owner)
     if not change or change.state != "waiting":
         return tree.pinned and f"Kept {tree.path}: {tree.pinned}"
-    await engine.desk.gather(change)
+    await engine.desk.branches.gather(change)
     await engine.pool.remove(tree)
     return f"Removed {tree.path}. Its work is on the branch {change.branch}"
 
@@ -124,7 +124,7 @@ async def _expire_undo(engine: Engine, now: float) -> None:
     ledger = engine.ledger
     for action in ledger.actions.list():
         if now - action.at > UNDO_FOR:
-            for change in engine.desk.changes_of(action):
+            for change in engine.desk.journal.changes_of(action):
                 if tree := ledger.workspaces.get(change.workspace):
                     await engine.pool.remove(tree)
                     await engine.pool.delete_branch(change.repo, change.branch)

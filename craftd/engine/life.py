@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 async def live(job: Job) -> None:
-    outcome = await _outcome(job)
+    outcome = await _attempt_until_over(job)
     if outcome.status == "interrupted" and await suspend(job):
         return
     await leave_no_markers(job)
@@ -38,12 +38,20 @@ async def _attempt(job: Job) -> None:
         if job.run.stage == "working":
             await work(job)
         tip = await save_work(job)
-        goal = job.engine.board.of_run(job.run)
-        await (assess(job, goal, tip) if goal and not goal.loop else verify_or_send_back(job, tip))
+        await _judge(job, tip)
         await integrate(job, tip)
 
 
-async def _outcome(job: Job) -> Over:
+async def _judge(job: Job, tip: str | None) -> None:
+    """A goal's turn is judged by its goal, and any other run by its `verify`."""
+    goal = job.engine.board.of_run(job.run)
+    if goal and not goal.loop:
+        await assess(job, goal, tip)
+    else:
+        await verify_or_send_back(job, tip)
+
+
+async def _attempt_until_over(job: Job) -> Over:
     while True:
         try:
             await _attempt(job)

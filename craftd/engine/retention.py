@@ -42,7 +42,7 @@ class Needed(NamedTuple):
 def needed(engine: Engine) -> Needed:
     ledger, notices = engine.ledger, engine.inbox.notices()
     changes = ledger.changes.list("waiting")
-    changes += [it for action in ledger.actions.list() for it in engine.desk.changes_of(action)]
+    changes += [it for action in ledger.actions.list() for it in engine.desk.journal.changes_of(action)]
     runs = {it.run for it in notices} | {it.owner for it in ledger.workspaces.list("leased")}
     runs |= {run for it in changes for run in (it.id, it.run)}
     threads = {it.thread for it in changes if it.state == "waiting"} | {it.thread for it in notices}

@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import sys
-from contextlib import AsyncExitStack, closing
 
 from craftd import rpc
 from craftd.core.errors import CraftError
@@ -12,7 +11,7 @@ from craftd.rpc.server import methods_of
 from craftd.standalone import folder
 from craftd.standalone.session import Session
 from craftd.system.paths import Paths
-from craftd.wiring import assemble, carry_on, forget_the_caller, start_logging
+from craftd.wiring import Stack, assemble, carry_on, forget_the_caller, start_logging
 
 
 def main() -> None:
@@ -40,8 +39,8 @@ async def serve(usual: Paths, paths: Paths) -> None:
     loop.add_reader(0, stop)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, stop)
-    async with AsyncExitStack() as stack:
-        ledger = stack.enter_context(closing(folder.users_ledger(usual)))
+    async with Stack() as stack:
+        ledger = stack.keep(folder.users_ledger(usual))
         parts = assemble(stack, Engine.open(paths, folder.private(usual), standalone=True))
         parts.engine.ledger.runs.account = ledger  # one daily budget for the daemon and all standalone runs
         session = Session(parts.engine, parts.dispatcher, usual, ledger)

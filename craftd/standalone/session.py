@@ -13,9 +13,9 @@ from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.tasks.shelf import Listing
 from craftd.gateways.api.goal_views import goal_view
+from craftd.gateways.api.logs import send_log
 from craftd.gateways.api.names import find_task
 from craftd.gateways.api.repos import task_preview
-from craftd.gateways.api.runs import RunMethods
 from craftd.gateways.api.views import Json, run_view, usage_view
 from craftd.rpc.server import Peer
 from craftd.standalone import consent, folder
@@ -29,7 +29,7 @@ class Session:
         self._engine = engine
         self._usual = usual
         self._users_ledger = users_ledger
-        self._runs = RunMethods(engine, dispatcher)
+        self._dispatcher = dispatcher
         self._listing: Listing | None = None
         self.errand = Errand(engine, dispatcher)
 
@@ -77,7 +77,9 @@ class Session:
             if task.deliver == "pr":
                 engine.pulls.token()  # before a token is spent
             first = engine.claims.claim_own(*listing.id, trigger, structs.replace(task, window=None))
-            last = await self.errand.see_through(first, lambda it: self._runs.logs(peer, it.id, follow=True))
+            last = await self.errand.see_through(
+                first, lambda it: send_log(peer, engine, self._dispatcher, it.id, follow=True)
+            )
             delivery = await self._deliver()
             if from_actions:
                 notes += await actions.keep_undelivered(engine)

@@ -20,7 +20,9 @@ class Campaigns:
         self._engine = engine
         self._office = engine.office
         self._waker = Waker(engine.office.changed, engine.pauses.changed, engine.inbox.changed)
-        self._disconnect = engine.ledger.runs.saved.connect(lambda run: run.duty and self._waker.wake())
+        self._disconnect = engine.ledger.runs.saved.connect(
+            lambda run: self._waker.wake() if run.duty else None
+        )
         self._loop = asyncio.create_task(self._keep_going())
 
     def close(self) -> None:

@@ -73,7 +73,7 @@ async def accept(engine: Engine, campaign: Campaign, step: str) -> None:
     progress = campaign.require_step(step, "failed", "cancelled", "pending")
     run = engine.ledger.runs.get(progress.run or "")
     if run and (change := engine.ledger.changes.get(run.change)) and change.state == "waiting":
-        await engine.desk.gather(change)
+        await engine.desk.branches.gather(change)
         _, _, conflicts = await merge_step(engine, campaign, checkout_git(change.repo), change.tip, step)
         if conflicts:
             remedy = f"`craftd open {change.id}`, merge {campaign.branch} there, and accept again."

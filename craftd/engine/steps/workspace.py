@@ -44,8 +44,8 @@ def _waiting_change(job: Job) -> Change | None:
 
 async def _carry_on(job: Job, change: Change, sandboxed: bool) -> Workspace:
     run, desk = job.run, job.engine.desk
-    await desk.gather(change)
-    job.workspace = place = await desk.worktree_of(change, sandboxed=sandboxed)
+    await desk.branches.gather(change)
+    job.workspace = place = await desk.branches.worktree_of(change, sandboxed=sandboxed)
     place.owner, run.workspace, run.branch, run.change = run.id, place.id, change.branch, change.id
     with job.engine.ledger.transaction():
         job.engine.ledger.workspaces.put(place)

@@ -21,6 +21,7 @@ from craftd.gateways.connections import Connections
 from craftd.rpc.server import Method, methods_of
 from craftd.system.watch import Watcher
 from craftd.triggers.events import Events
+from craftd.triggers.exports import Exports
 from craftd.triggers.files import Files
 from craftd.triggers.timetable import Timetable
 
@@ -31,6 +32,7 @@ def methods(
     timetable: Timetable,
     events: Events,
     files: Files,
+    exports: Exports,
     watcher: Watcher,
     connections: Connections,
     stop: Callable[[], None],
@@ -48,6 +50,7 @@ def methods(
         "goal": GoalMethods(engine, dispatcher),
         "campaign": CampaignMethods(engine, dispatcher),
         "pull": PullMethods(engine),
+        "export": exports,
         "chat": ChatMethods(engine, connections),
         "thread": ThreadMethods(engine, dispatcher),
     }

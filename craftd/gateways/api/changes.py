@@ -20,11 +20,11 @@ class ChangeMethods:
 
     async def diff(self, run: str = "", stat: bool = False, exact: bool = False, cwd: str = "/") -> Json:
         """`exact` adds `patch`: in base64, with binary files, byte for byte as `git apply` needs it."""
-        change, desk = await find_change(self.engine, run, cwd), self.engine.desk
-        text = (await desk.diff(change, "--stat=100" if stat else "--patch")).decode(errors="replace")
+        change, branches = await find_change(self.engine, run, cwd), self.engine.desk.branches
+        text = (await branches.diff(change, "--stat=100" if stat else "--patch")).decode(errors="replace")
         return change_view(change) | {
             "diff": text,
-            "patch": await desk.patch(change) if exact else None,
+            "patch": await branches.patch(change) if exact else None,
         }
 
     async def open(self, run: str = "", cwd: str = "/") -> Json:

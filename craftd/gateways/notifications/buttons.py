@@ -7,7 +7,7 @@ from craftd.core.notification import Button, Notification
 from craftd.core.run import Run, Trigger
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
-from craftd.gateways.api.runs import RunMethods
+from craftd.engine.questions import answer_question
 
 INBOX = Button("Open", "open")
 
@@ -29,7 +29,7 @@ class Buttons:
 
     async def press(self, button: Button) -> Run:
         """Retry or answer, and return the run that goes on."""
-        return await (self._retry(button) if button.act == "retry" else self._answer(button))
+        return await self._retry(button) if button.act == "retry" else self._answer(button)
 
     async def _retry(self, button: Button) -> Run:
         """As `craftd run` would, with what the failed run was given."""
@@ -47,10 +47,10 @@ class Buttons:
         assert again
         return again
 
-    async def _answer(self, button: Button) -> Run:
+    def _answer(self, button: Button) -> Run:
         job = self._dispatcher.job(button.run or "")
         question = job.run.question if job else None
         if not job or not question or question.deadline != button.deadline or question.answer is not None:
             raise CraftError("That question is no longer open.")
-        await RunMethods(self._engine, self._dispatcher).answer(button.text, job.run.id)
+        answer_question(self._engine, job.run, button.text)
         return job.run
