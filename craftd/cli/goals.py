@@ -60,13 +60,7 @@ def show_goal(goal: Json) -> None:
             ("Plan", goal["plan"]),
             ("Notes", "\n".join(goal["notes"][-10:])),
             ("Anchors", "\n".join(goal["anchors"])),
-            (
-                "Helpers",
-                "\n".join(
-                    f"{it['id']} {it['status']}{', unmerged' * it['unmerged']}: {it['latest'] or it['title']}"
-                    for it in goal["helpers"]
-                ),
-            ),
+            ("Helpers", "\n".join(map(_helper, goal["helpers"]))),
             ("Campaigns", "\n".join(f"{it['id']} {it['status']}: {it['title']}" for it in goal["campaigns"])),
             ("Score", goal["score"] and _chart(goal["score"]["history"])),
             ("Sidecar", goal["sidecar"]),
@@ -91,6 +85,11 @@ def stay_with(thread: str) -> None:
 
 def _used(goal: Json) -> str:
     return f"{format_tokens(goal['tokensUsed'])} of {format_tokens(goal['tokenBudget'])}"
+
+
+def _helper(it: Json) -> str:
+    unmerged = ", unmerged" if it["unmerged"] else ""
+    return f"{it['id']} {it['status']}{unmerged}: {it['latest'] or it['title']}"
 
 
 def _chart(history: list[Json]) -> str:

@@ -22,7 +22,9 @@ def install(service: Service, *, tray: bool | None) -> None:
         stop_daemon(service)
     service.paths.create()
     _write(service.file, definition)
-    _set_tray(service, wanted=service.tray_file.exists() or _on_a_desktop() if tray is None else tray)
+    if tray is None:
+        tray = service.tray_file.exists() or _on_a_desktop()
+    _set_tray(service, wanted=tray)
     service.enable()
     service.start()
 

@@ -46,6 +46,11 @@ def spend(usage: Json) -> str:
     return f"{format_tokens(usage['tokens'])} tokens{cached}{cost}"
 
 
+def spend_of(run: Json) -> str:
+    about = "about " if run["estimate"] else ""
+    return about + spend(run["usage"]) if run["tokensUsed"] else ""
+
+
 def run_table(runs: list[Json]) -> None:
     several = len({run["repo"] for run in runs}) > 1
     output.table(
@@ -107,7 +112,7 @@ def conclude(run: Json, next_steps: str = "") -> None:
             f"{run['task']} {run['status']}"
             + (f" in {took(run)}" if run["status"] != "skipped" and took(run) else ""),
             VERDICTS[run["verification"]] if run["branch"] or run["verification"] else "",
-            ("about " if run["estimate"] else "") + spend(run["usage"]) if run["tokensUsed"] else "",
+            spend_of(run),
         ]
         why = first_line(run["error"]) if _was_printed(run) else run["error"]
         output.say(", ".join(filter(None, details)), fg=output.COLOURS.get(run["status"]), bold=True)

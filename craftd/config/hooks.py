@@ -98,16 +98,16 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _hooks(moment: Moment, groups: object) -> Iterator[Hook]:
     for group in msgspec.convert(groups, Annotated[list[_Group], msgspec.Meta(max_length=MAX_ENTRIES)]):
         matcher = (group.matcher or "").strip()
-        re.compile(matcher.strip("*") and matcher)
-        for action in group.hooks:
-            asks = action.type == "prompt" and moment == "Stop"
-            if (
-                not (action.prompt if asks else action.type == "command" and action.command)
-                or not 0 < action.timeout <= MAX_DURATION
-            ):
-                raise ValueError("each hook needs a command, or for Stop a prompt, and a time-out above 0")
-            if "\0" in action.command:
-                raise ValueError("a command holds a NUL character")
-            yield Hook(
-                moment, matcher, "" if asks else action.command, action.prompt if asks else "", action.timeout
-            )
+        if matcher.strip("*"):
+            re.compile(matcher)
+        yield from (_hook(moment, matcher, action) for action in group.hooks)
+
+
+def _hook(moment: Moment, matcher: str, action: _Action) -> Hook:
+    command = action.command if action.type == "command" else ""
+    prompt = action.prompt if action.type == "prompt" and moment == "Stop" else ""
+    if not (command or prompt) or not 0 < action.timeout <= MAX_DURATION:
+        raise ValueError("each hook needs a command, or for Stop a prompt, and a time-out above 0")
+    if "\0" in action.command:
+        raise ValueError("a command holds a NUL character")
+    return Hook(moment, matcher, command, prompt, action.timeout)

@@ -5,9 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from datetime import UTC, tzinfo
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from msgspec import Struct, structs
 
@@ -20,6 +18,7 @@ from craftd.config.table import Given
 from craftd.core.repo import Place
 from craftd.core.schedule import Once, describe, next_slot
 from craftd.core.task import Task
+from craftd.system.clock import zone_named
 
 CACHED_FILES = 20_000
 CACHED_BYTES = 16_000  # larger files are parsed each time, which bounds the cache's memory
@@ -162,7 +161,7 @@ def _doubts(built: _Built, named: Mapping[str, list[str]], now: float) -> Iterat
     task, (schedule, on) = built.entry.task, built.triggers
     if task and schedule:
         for once in task.schedule:
-            if isinstance(once, Once) and next_slot([once], _zone(task), now, now) is None:
+            if isinstance(once, Once) and next_slot([once], zone_named(task.timezone), now, now) is None:
                 message = f"The time is in the past: {describe(once)}. Give a later one, or remove it."
                 yield Problem(schedule.file, schedule.line, "warning", message)
     if task and on:
@@ -171,15 +170,6 @@ def _doubts(built: _Built, named: Mapping[str, list[str]], now: float) -> Iterat
                 yield Problem(
                     on.file, on.line, "warning", f"There is no task `{other}` here. Check the name."
                 )
-
-
-def _zone(task: Task) -> tzinfo:
-    import tzlocal
-
-    try:
-        return ZoneInfo(task.timezone) if task.timezone else tzlocal.get_localzone()
-    except (KeyError, ValueError):
-        return UTC  # a machine with a broken zone setting must still load its tasks
 
 
 def _with(entry: Entry, extra: list[Problem]) -> Entry:

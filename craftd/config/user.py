@@ -112,9 +112,7 @@ def _lack(agent: Agent) -> str | None:
     if agent.driver not in DRIVERS:
         return f"Agent `{agent.name}` has no `driver`. Set it to {' or '.join(DRIVERS)}."
     ready = agent.name in BUILT_IN and BUILT_IN[agent.name].driver == agent.driver
-    missing = [key for key in DRIVERS[agent.driver] if not ready and not getattr(agent, key)]
-    return (
-        f"Agent `{agent.name}` has no `{missing[0]}`. Add one, like {EXAMPLES[missing[0]]}."
-        if missing
-        else None
-    )
+    for key in () if ready else DRIVERS[agent.driver]:
+        if not getattr(agent, key):
+            return f"Agent `{agent.name}` has no `{key}`. Add one, like {EXAMPLES[key]}."
+    return None

@@ -16,16 +16,7 @@ MAX_ITEMS = 256
 MAX_LIST = 25_000  # characters
 MAX_WORD = 500
 
-_FLAGS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
+_FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _NAME = r"[A-Za-z_][A-Za-z0-9_]*"
 _STRING = {"type": "string"}
 _STRINGS = {"type": ["string", "array"], "items": _STRING}

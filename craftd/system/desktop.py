@@ -26,7 +26,8 @@ def open_review(run_id: str | None) -> None:
 def open_file(path: Path, *, text: bool = False) -> bool:
     """In the user's browser, or with `text` their editor. False if nothing would open it."""
     chosen = [] if text else shlex.split(os.environ.get("BROWSER", "").partition(os.pathsep)[0])
-    usual = [["open", *["-t"] * text]] if sys.platform == "darwin" else [["xdg-open"], ["gio", "open"]]
+    on_a_mac = ["open", "-t"] if text else ["open"]
+    usual = [on_a_mac] if sys.platform == "darwin" else [["xdg-open"], ["gio", "open"]]
     openers = [[word for word in chosen if word != "%s"], *usual]
     return any(_launch([*opener, str(path)]) for opener in openers if opener)
 

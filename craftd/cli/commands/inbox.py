@@ -38,22 +38,18 @@ def main(clear: bool) -> None:
 
 
 def _row(item: Json) -> tuple[str | None, ...]:
-    is_change, text = item["kind"] == "change", item["summary"]
-    if is_change:
-        text = (
-            (text or item["title"])
-            if item["status"] == "succeeded"
-            else f"{item['status']}: {first_line(item['error']) or text or item['title']}"
-        )
-        text = f"[{pull_in_words(item['pull'])}] {text}" if item["pull"] else text
-    elif item["kind"] == "failure" and item["count"] > 1:
-        text = f"{item['count']} times: {text}"
-    verdict = (item["verification"] or "none") if is_change else None
-    return (
-        item["run"],
-        item["kind"],
-        f"{item['repo']}/{item['task']}",
-        output.relative(item["at"]),
-        verdict,
-        text,
-    )
+    verdict = (item["verification"] or "none") if item["kind"] == "change" else None
+    task, when = f"{item['repo']}/{item['task']}", output.relative(item["at"])
+    return item["run"], item["kind"], task, when, verdict, _summary(item)
+
+
+def _summary(item: Json) -> str:
+    text: str = item["summary"]
+    if item["kind"] == "failure" and item["count"] > 1:
+        return f"{item['count']} times: {text}"
+    if item["kind"] != "change":
+        return text
+    text = text or item["title"]
+    if item["status"] != "succeeded":
+        text = f"{item['status']}: {first_line(item['error']) or text}"
+    return f"[{pull_in_words(item['pull'])}] {text}" if item["pull"] else text

@@ -1,7 +1,7 @@
 from craftd.cli import output
 from craftd.cli.parts import command, daemon, here, run_argument
 from craftd.cli.pulls import describe_pull
-from craftd.cli.runs import VERDICTS, describe_change, spend, took
+from craftd.cli.runs import VERDICTS, describe_change, spend_of, took
 
 
 @command("craftd show 3f2a", "craftd show fix-tests")
@@ -29,12 +29,7 @@ def main(run: str) -> None:
             ("Pull request", describe_pull(it["pull"])),
             ("Worktree", it["worktree"]),
             ("Change", it["change"] if it["change"] != "waiting" else None),
-            (
-                "Spent",
-                f"{'about ' if it['estimate'] else ''}{spend(it['usage'])}, by {it['billing'] or 'the agent'}"
-                if it["tokensUsed"]
-                else None,
-            ),
+            ("Spent", spend_of(it) and f"{spend_of(it)}, by {it['billing'] or 'the agent'}"),
             ("Thread", it["thread"]),
             ("Transcript", it["transcript"]),
             ("Notes", "\n".join(it["notes"])),
