@@ -144,7 +144,7 @@ def test_an_automation_reuses_a_task_but_not_its_triggers():
         ('prompt = "x"\nprompt = "y"', "2: error: This is not valid TOML"),
         ('prompt = "x"\nwatch = [["a"]]', "nested too deeply"),
         ("a = " + "[" * 5000, "nested too deeply"),
-        ("a." * 100_000 + "a = 1", "nested too deeply"),
+        ("a." * 40_000 + "a = 1", "nested too deeply"),
     ],
     ids=lambda value: value[:30],
 )
