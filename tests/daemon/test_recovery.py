@@ -101,6 +101,17 @@ def test_work_is_offered_though_its_repo_is_away_as_the_run_closes(craftd, at, t
     assert standing(craftd, run["id"]) == APPLIED
 
 
+def test_an_empty_folder_in_place_of_a_moved_repo_removes_no_task(craftd, tmp_path):
+    repo = craftd.project(nightly=task(run="true", schedule="@daily"))
+    craftd.kill()
+    repo.rename(tmp_path / "away")
+    (repo / ".git/worktrees").mkdir(parents=True)
+
+    craftd.start()
+
+    assert craftd.state("nightly") == "invalid"
+
+
 def test_a_worktree_is_kept_when_its_branch_is_gone(craftd, at):
     at("*for-each-ref*refs/heads/craft/*", f"rm -r {craftd.repo}/.git/refs/heads/craft")
 

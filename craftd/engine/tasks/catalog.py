@@ -235,4 +235,8 @@ class Catalog:
 def _look_at(repo: Repo) -> tuple[dict[str, bytes] | None, bool]:
     """The files, unless the folder is missing, and whether a plain folder has become a git repository."""
     files = read_files(repo.craft, repo.place) if repo.path.is_dir() else None
-    return files, repo.place == "folder" and (repo.path / ".git").exists()
+    # It may have been moved during the reading, and a git at work may have made an empty one in its place.
+    hollow = not files and repo.git_dir and not (repo.git_dir / "HEAD").exists()
+    return None if hollow or not repo.path.is_dir() else files, repo.place == "folder" and (
+        repo.path / ".git"
+    ).exists()
