@@ -291,6 +291,18 @@ def test_the_user_may_remove_their_config(craftd, team, meanwhile):
     assert craftd.state("job") == "ready"
 
 
+def test_the_user_may_remove_a_file_that_only_a_runs_snapshot_has(craftd):
+    repo = craftd.project(job=task(run="touch made", workspace="worktree"))
+    write(repo, {".craft/config.toml": 'timeout = "1h"\n'})
+    caught_up(craftd)
+    assert git(repo, "show", f"{craftd.run('job')['branch']}:.craft/config.toml")
+
+    (repo / ".craft/config.toml").unlink()
+    caught_up(craftd)
+
+    assert craftd.state("job") == "ready"
+
+
 def test_a_script_that_git_changed_holds_the_tasks_that_use_scripts(craftd, team):
     theirs, mine = team
     craftd.save("scripted", task(run="sh .craft/hooks/go.sh"))

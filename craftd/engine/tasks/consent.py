@@ -121,7 +121,9 @@ class Origins:
         last = await self._git.ask("log", "-1", "--format=%H", "--", f".craft/{path}")
         if last and (await self._local_commits()).get(last):
             return ""
-        ever = await self._git("log", "-1", "--branches", "--remotes", "--format=%H", "--", f".craft/{path}")
+        # A run's branch can hold a snapshot of a file that the user never committed.
+        branches = (*(f"--exclude={prefix}/*" for prefix in PREFIXES), "--branches", "--remotes")
+        ever = await self._git("log", "-1", *branches, "--format=%H", "--", f".craft/{path}")
         return "git removed it" if ever else ""
 
     async def _makers(self, path: str, content: bytes, blob: str) -> set[bool | None]:
