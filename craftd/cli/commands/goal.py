@@ -60,7 +60,7 @@ def set_goal(
     )
     replaced = f"It replaces: {goal['replaced']}\n" if goal["replaced"] else ""
     check = (
-        f"It is done when `{goal['verify']}` passes."
+        f"Its work must pass `{goal['verify']}`."
         if goal["verify"]
         else "With no --verify, it can only be judged."
     )

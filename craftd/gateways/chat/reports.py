@@ -59,7 +59,7 @@ def tasks(briefs: list[Json]) -> str:
 def goal(it: Json) -> str:
     tokens = f"{format_tokens(it['tokensUsed'])} of {format_tokens(it['tokenBudget'])} tokens"
     turns = f", {it['turns']} of {counted(it['maxTurns'], 'turn')}" if it["maxTurns"] else ""
-    check = f"It is done when `{it['verify']}` passes." if it["verify"] else "No command checks it."
+    check = f"Its check is `{it['verify']}`." if it["verify"] else "No command checks it."
     status = "at a limit" if it["status"].endswith("Limited") else it["status"]
     standing = f"`{it['thread']}` in {it['repo']} is {status}{_because(it['reason'])}"
     return "\n".join([_gist(it["objective"]), standing, f"{tokens}{turns}. {check}"])
