@@ -140,8 +140,8 @@ KEYS = (
     Key(
         "budget",
         v.TOKEN_LIMIT,
-        "Tokens per run",
-        "`1M`",
+        "Tokens per run, or for the whole goal",
+        "`1M`; `2M` for a goal",
         inherit="agent",
         agent_only=True,
         mistakes=("tokens", "max_tokens"),
