@@ -96,6 +96,9 @@ class Git:
     async def commit_of(self, name: str) -> str | None:
         return await self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
 
+    async def tree_of(self, commit: str) -> str:
+        return await self("rev-parse", f"{commit}^{{tree}}")
+
     def using(self, **env: str) -> "Git":
         return replace(self, env={**self.env, **env})
 
@@ -129,11 +132,14 @@ class Git:
         return bytes(out)
 
 
+def including(settings: Path) -> dict[str, str]:
+    """The variables that have git read one more config file."""
+    return {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "include.path", "GIT_CONFIG_VALUE_0": str(settings)}
+
+
 def always_include(settings: Path) -> None:
     """For craftd's own calls of git, and no other program's."""
-    ENVIRONMENT.update(
-        GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="include.path", GIT_CONFIG_VALUE_0=str(settings)
-    )
+    ENVIRONMENT.update(including(settings))
 
 
 def forget_inherited_repository() -> None:

@@ -192,7 +192,7 @@ class Goals:
         self._reading = None
         try:
             for goal in list(self._board.open.values()):
-                if self._board.is_edited(goal):
+                if self._board.sidecars.is_edited(goal):
                     self._board.save(goal)
         except LedgerError as error:
             log.error("%s", error)

@@ -1,6 +1,5 @@
-"""The goals, one to a thread: their lifecycle, and keeping each in step with its sidecar."""
+"""The goals, one to a thread: their lifecycle."""
 
-import logging
 import time
 from functools import partial
 from pathlib import Path
@@ -15,22 +14,18 @@ from craftd.core.run import Run
 from craftd.core.signal import Signal
 from craftd.core.state import Notice
 from craftd.core.text import first_line, head
+from craftd.engine.goals.sidecars import Sidecars
 from craftd.engine.inbox import Inbox
 from craftd.engine.threads import Threads
 from craftd.store.ledger import Ledger
-from craftd.store.sidecars import Editable, Sidecar, Written
-
-log = logging.getLogger(__name__)
-
-REVISIONS = 100  # how stale a save can be and still merge part by part
 
 
 class Board:
     def __init__(self, state: Path, ledger: Ledger, inbox: Inbox, threads: Threads) -> None:
         self._threads = threads
-        self._state = state
         self._ledger = ledger
         self._inbox = inbox
+        self.sidecars = Sidecars(state, ledger)
         # Unfinished goals are shared objects: a run, a command and a hand edit all change the same one.
         self.open = {goal.thread: goal for goal in ledger.goals.list("open")}
         self.changed = Signal[[Goal]]()
@@ -46,16 +41,13 @@ class Board:
     def tokens(self, goal: Goal) -> int:
         return self._ledger.runs.spent_on(goal.id).tokens
 
-    def sidecar(self, thread: str) -> Sidecar:
-        return Sidecar(self._state, thread)
-
     def set(self, goal: Goal) -> None:
         self.clear(goal.thread)
         self.save(goal)
 
     def clear(self, thread: str) -> None:
         if old := self.of(thread):
-            self.sidecar(thread).set_aside(old.id)
+            self.sidecars.of(thread).set_aside(old.id)
             self._ledger.goals.delete(thread)
             self._ledger.sidecars.clear(old.id)
             self._inbox.withdraw(f"goal {thread}")
@@ -91,11 +83,12 @@ class Board:
             self._answer(asker, run)
         if goal := self.of_run(run):
             self._ledger.guard(goal)
-            if not goal.finished and self.is_edited(goal):  # a save of a moment ago may undo a claim
+            if not goal.finished and self.sidecars.is_edited(goal):  # a save of a moment ago may undo a claim
                 self.save(goal)
             before = goal.status
             advance(goal, run, self.tokens(goal), time.time())
-            if goal.status == "complete" != before and (change := self._ledger.changes.get(goal.change)):
+            just_completed = goal.status == "complete" and before != "complete"
+            if just_completed and (change := self._ledger.changes.get(goal.change)):
                 goal.tip = change.tip
             self.save(goal)
             if goal.status != before and goal.status in ("complete", "blocked", "budgetLimited"):
@@ -148,10 +141,9 @@ class Board:
 
     def save(self, goal: Goal) -> None:
         """Take in any hand edit, store the goal, and write its sidecar unless that is broken."""
-        sidecar, readable = self.sidecar(goal.thread), True
+        readable = True
         try:
-            if theirs := sidecar.read():
-                self._merge(goal, theirs)
+            self._grant(goal, self.sidecars.take_in(goal))
         except CraftError as error:
             readable = False
             if goal.going:
@@ -160,7 +152,7 @@ class Board:
         with self._ledger.transaction():
             self._ledger.unless_stored(partial(setattr, goal, "revision", goal.revision))
             if readable:
-                self._write(goal, sidecar)
+                self.sidecars.write(goal, self.tokens(goal))
             self._ledger.goals.put(goal)
         self.open[goal.thread] = goal
         if goal.finished:
@@ -168,30 +160,8 @@ class Board:
             self._ledger.unless_stored(lambda: self.open.setdefault(goal.thread, goal))
         self._ledger.once_stored(lambda: self.changed.emit(goal))
 
-    def is_edited(self, goal: Goal) -> bool:
-        try:
-            return self.sidecar(goal.thread).read() != self._written(goal, goal.revision)
-        except CraftError:
-            return True
-
-    def _merge(self, goal: Goal, theirs: Editable) -> None:
-        base = self._written(goal, theirs.revision) or self._written(goal, goal.revision)
-        if not base or theirs == base or goal.finished:
-            return
-        if theirs.revision == base.revision:  # the next save from that editor is a change to this one
-            self._ledger.sidecars.put(Written(goal.id, theirs))
-        goal.edition += theirs.objective not in (base.objective, goal.objective)
-        for name in ("objective", "token_budget", "max_turns", "plan"):
-            if getattr(theirs, name) != getattr(base, name):
-                setattr(goal, name, getattr(theirs, name))
-        for name in ("notes", "anchors"):
-            since = [
-                it for it in getattr(goal, name) if it not in (*getattr(base, name), *getattr(theirs, name))
-            ]
-            setattr(goal, name, [*getattr(theirs, name), *since])
-        if theirs.auto_continue != base.auto_continue:
-            goal.auto = goal.due = theirs.auto_continue
-        wish = theirs.status.strip().lower() if theirs.status != base.status else ""
+    def _grant(self, goal: Goal, wish: str) -> None:
+        """The status that the user has written into the sidecar."""
         if wish == "paused":
             self.pause(goal)
         elif wish == "ended":
@@ -201,40 +171,3 @@ class Board:
                 goal.stop("budgetLimited", limit)
             else:
                 self.resume(goal)
-
-    def _write(self, goal: Goal, sidecar: Sidecar) -> None:
-        content = Editable(
-            revision=goal.revision,
-            objective=goal.objective,
-            status=goal.status,
-            token_budget=goal.token_budget,
-            max_turns=goal.max_turns,
-            auto_continue=goal.auto,
-            plan=goal.plan,
-            notes=list(goal.notes),
-            anchors=list(goal.anchors),
-        )
-        if content != self._written(goal, goal.revision):
-            goal.revision += 1
-            content = structs.replace(content, revision=goal.revision)
-            self._ledger.sidecars.put(Written(goal.id, content))
-            self._ledger.sidecars.delete((goal.id, goal.revision - REVISIONS))
-        usage = {
-            "tokens": self.tokens(goal),
-            "turns": goal.turns,
-            "seconds": round(goal.seconds),
-            "reason": goal.reason,
-        }
-        # A sidecar that ran ahead of the ledger would be taken for a hand edit.
-        self._ledger.once_stored(lambda: _mirror(sidecar, content, usage))
-
-    def _written(self, goal: Goal, revision: int) -> Editable | None:
-        written = self._ledger.sidecars.get((goal.id, revision))
-        return written.content if written else None
-
-
-def _mirror(sidecar: Sidecar, content: Editable, usage: dict[str, object]) -> None:
-    try:
-        sidecar.write(content, usage)
-    except OSError as error:
-        log.warning("Could not write %s: %s", sidecar.path, error)

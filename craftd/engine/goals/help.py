@@ -28,21 +28,22 @@ UNAPPROVED = 3  # campaigns from one source, since planning spends tokens before
 def describe_helper(engine: Engine, thread_id: str) -> dict[str, object]:
     thread, runs = engine.ledger.threads.get(thread_id), engine.threads.open_runs(thread_id)
     change = engine.ledger.changes.get(thread.change) if thread else None
-    steps = (
-        it
-        for it in reversed(Transcript(engine.paths.state, thread_id).latest(10))
-        if it["type"] in ("said", "called")
-    )
-    step = next(
-        (it.get("text") or f"[{it['tool']}] {next(iter(it['input'].values()), '')}" for it in steps), ""
-    )
     return {
         "id": thread_id,
         "title": thread.spec.title if thread else "",
         "status": runs[0].status if runs else "idle",
         "unmerged": bool(change and change.state == "waiting"),
-        "latest": head(first_line(step), 200),
+        "latest": head(first_line(_latest_step(Transcript(engine.paths.state, thread_id))), 200),
     }
+
+
+def _latest_step(transcript: Transcript) -> str:
+    for entry in reversed(transcript.latest(10)):
+        if entry["type"] == "said":
+            return str(entry.get("text", ""))
+        if entry["type"] == "called":
+            return f"[{entry['tool']}] {next(iter(entry['input'].values()), '')}"
+    return ""
 
 
 async def unmerged_helpers(job: Job, goal: Goal) -> list[str]:
@@ -158,12 +159,10 @@ class HelpVerbs:
     async def _ask(self, goal: Goal, thread: Thread, text: str, kind: str) -> None:
         engine = self._engine
         # Whoever asks pays, unless the other thread has a goal of its own.
-        paid = structs.replace(
-            thread, spec=structs.replace(thread.spec, duty=Duty(payer=goal.id, parent=goal.thread))
-        )
-        run = await engine.threads.send(
-            thread if thread.id in engine.board.open else paid, text, Trigger(kind)
-        )
+        if thread.id not in engine.board.open:
+            spec = structs.replace(thread.spec, duty=Duty(payer=goal.id, parent=goal.thread))
+            thread = structs.replace(thread, spec=spec)
+        run = await engine.threads.send(thread, text, Trigger(kind))
         goal.awaited[run.id] = thread.id
         engine.board.save(goal)
 

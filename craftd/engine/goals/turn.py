@@ -3,31 +3,29 @@
 import contextlib
 import hashlib
 import os
-import re
 import time
 
 from msgspec import structs
 
-from craftd.core import checks, goal_prompt, prompt
+from craftd.core import goal_prompt, prompt
 from craftd.core.errors import CraftError
 from craftd.core.faults import could_not_run
-from craftd.core.goal import Goal, Score, spent_out
+from craftd.core.goal import Goal, spent_out
 from craftd.core.goal_progress import CALLED_OFF, changed, claim_stands, rolled_back, stalls
 from craftd.core.run import Over
-from craftd.core.text import first_line, head, listed, tail
+from craftd.core.text import paragraphs, tail
 from craftd.core.workspace import Workspace
+from craftd.engine.goals.scoring import measure_afresh, score
 from craftd.engine.job import Job
 from craftd.engine.steps.close import save_work
-from craftd.engine.steps.commands import Result
 from craftd.engine.steps.contents import digests
-from craftd.engine.steps.verify import check, local_path, take_verdict
+from craftd.engine.steps.verify import check, take_verdict
 from craftd.engine.threads import follow_up
 from craftd.engine.turns.choice import consult
-from craftd.engine.worktrees.trees import checkout_git, edits_between, is_ancestor, worktree_git
+from craftd.engine.worktrees.trees import checkout_git, is_ancestor, worktree_git
 
 BRIEF_WAIT = 10.0  # seconds; a turn that only asked for a shorter one was idle
 LOOP_MEMORY = 10  # turns, after which a loop's conversation starts again from a digest
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?|-?\.\d+")
 
 
 def join_goal(job: Job) -> None:
@@ -72,9 +70,7 @@ async def begin_turn(job: Job, place: Workspace) -> None:
     if goal.target_met and run.is_goals_own:
         raise Over("skipped", "its target was met already")
     run.facts.start, run.facts.edition = start, goal.edition
-    run.next_prompt = "\n\n".join(
-        filter(None, [goal_prompt.continuation(goal, board.tokens(goal)), late, run.next_prompt])
-    )
+    run.next_prompt = paragraphs(goal_prompt.continuation(goal, board.tokens(goal)), late, run.next_prompt)
 
 
 async def assess(job: Job, goal: Goal, tip: str | None) -> None:
@@ -88,12 +84,12 @@ async def assess(job: Job, goal: Goal, tip: str | None) -> None:
         facts.checked, facts.verification = True, verdict.verification
         facts.problem, facts.output = verdict.problem, tail(verdict.output, goal_prompt.PART)
     if goal.ratchet and moved and tip and facts.verification in ("passed", None):
-        await _score(job, goal, tip)
-    claimed = facts.claim is not None
-    has_something = len(goal.trees) > 1 or moved or goal.notes
-    needs_a_judge = (
-        not goal.failed_at_first if claimed else stalls(goal, facts) and has_something and not goal.ratchet
-    )
+        await score(job, goal, tip)
+    if facts.claim is not None:
+        needs_a_judge = not goal.failed_at_first
+    else:
+        has_something = bool(len(goal.trees) > 1 or moved or goal.notes)
+        needs_a_judge = stalls(goal, facts) and has_something and not goal.ratchet
     if needs_a_judge and not facts.blocked and claim_stands(goal, facts):
         await _judge(job, goal, tip)
     run.stage = "closing"
@@ -161,7 +157,7 @@ async def _take_stock(job: Job, goal: Goal, place: Workspace, start: str) -> Non
         job.engine.ledger.workspaces.put(place)
     # The user's own edits since the last turn are not the agent's progress.
     if (tree := await _tree(job, tip)) != goal.tree:
-        await _measure_afresh(job, goal, tip)
+        await measure_afresh(job, goal, tip)
         goal.trees = goal.trees or [tree]
         goal.arrive_at(tree)
     if goal.ratchet and goal.ratchet.reaches(goal.ratchet.best) and goal.verified != tree:
@@ -189,40 +185,6 @@ async def _baseline(job: Job, goal: Goal, tip: str | None) -> None:
         goal.feedback = "The check failed before you began." if result.code else ""
 
 
-async def _measure_afresh(job: Job, goal: Goal, tip: str | None) -> None:
-    if not (ratchet := goal.ratchet):
-        return
-    result = await check(job, tip, "score", ratchet.command)
-    if (value := _last_number(result)) is None:
-        raise result._replace(label="Before the turn, `score` gave no number: it").failure()
-    if goal.trees:
-        ratchet.history.append(Score(goal.turns, value, True, "Changed between turns."))
-    else:
-        ratchet.history = [Score(goal.turns, value, kept=True)]
-
-
-async def _score(job: Job, goal: Goal, tip: str) -> None:
-    facts, ratchet = job.run.facts, goal.ratchet
-    assert ratchet
-    edits = await edits_between(checkout_git(job.repo), facts.start, tip)
-    scripts = [
-        edit.path
-        for edit in edits
-        if checks.runs_file(
-            ratchet.command, local_path(job, edit), executable=edit.before.startswith("100755")
-        )
-    ]
-    if scripts:
-        facts.problem = f"You changed what measures the score: {listed(scripts)}."
-        return
-    result = await check(job, tip, "score", ratchet.command)
-    facts.score = _last_number(result)
-    # What the user asked for stays whatever it scores, and that is then the score to beat.
-    facts.kept = ratchet.improves(facts.score) or (job.run.trigger.manual and facts.score is not None)
-    if facts.score is None:
-        facts.problem = f"The score command gave no number: {head(first_line(result.output), 300)}"
-
-
 async def _judge(job: Job, goal: Goal, tip: str | None) -> None:
     run, diff = job.run, b""
     if tip and job.workspace:
@@ -235,12 +197,7 @@ async def _judge(job: Job, goal: Goal, tip: str | None) -> None:
 
 async def _tree(job: Job, tip: str | None) -> str:
     if tip:
-        return await checkout_git(job.repo)("rev-parse", f"{tip}^{{tree}}")
+        return await checkout_git(job.repo).tree_of(tip)
     assert job.workspace
     files = await digests(job.repo, job.workspace.cwd, lambda _: True)
     return hashlib.sha256(repr(files).encode()).hexdigest()
-
-
-def _last_number(result: Result) -> float | None:
-    numbers = [] if result.code else _NUMBER.findall(result.output)
-    return float(numbers[-1].replace(",", "")) if numbers else None

@@ -81,7 +81,7 @@ async def is_merged(change: Change, tip: str) -> bool:
     head, branch = await _steady_head(change.repo)
     if not branch or branch not in (change.home, await default_branch(git)):
         return False  # they may be only trying it out
-    base, ours = await start_of(git, change.base, tip, head), await git("rev-parse", f"{head}^{{tree}}")
+    base, ours = await start_of(git, change.base, tip, head), await git.tree_of(head)
     merged, conflicts = await transplant(git, base, ours, tip)
     if not conflicts:
         return merged == ours
@@ -101,7 +101,7 @@ async def is_same_work(change: Change, base: str, tip: str) -> bool:
     if not await git.commit_of(change.tip):
         return False
     merged, conflicts = await transplant(git, change.base, f"{base}^{{tree}}", change.tip)
-    return not conflicts and merged == await git("rev-parse", f"{tip}^{{tree}}")
+    return not conflicts and merged == await git.tree_of(tip)
 
 
 async def plan_undo(repo: Repo, applied: Landing, title: str) -> Landing:

@@ -1,18 +1,17 @@
 """Count what a run spends, and stop it at a limit."""
 
 import time
-from datetime import datetime
+from datetime import date
 
 from craftd.core.run import Over, Status, Usage
 from craftd.core.units import format_tokens
 from craftd.engine.job import Job
 from craftd.store.ledger import Ledger
+from craftd.system.clock import midnight
 
 
 def spent_today(ledger: Ledger) -> Usage:
-    return ledger.runs.spent_since(
-        datetime.now().replace(hour=0, minute=0, second=0, microsecond=0).timestamp()
-    )
+    return ledger.runs.spent_since(midnight(date.today()))
 
 
 def check_budgets(job: Job, daily: Status = "failed") -> None:

@@ -12,7 +12,7 @@ from craftd.agents.lines import Flood
 from craftd.agents.registry import Found
 from craftd.core import prompt
 from craftd.core.run import Over, Run, Usage
-from craftd.core.text import Tail, first_line, head, tail
+from craftd.core.text import Tail, first_line, head, paragraphs, tail
 from craftd.core.thread import Message, Thread
 from craftd.core.units import format_duration
 from craftd.engine.job import Job
@@ -130,13 +130,10 @@ class Conversation:
 
     def _turn(self) -> Turn:
         job, task, (agent, driver, command) = self._job, self._job.task, self._found
-        parts = [job.run.next_prompt, *(message.text for message in self._carried)]
-        message = self._question or "\n\n".join(filter(None, parts)) or prompt.RESUME
-        text = (
-            message
-            if self._thread.session
-            else prompt.recap(self._transcript.gist(job.run.id), job.run.id, message)
-        )
+        pending = paragraphs(job.run.next_prompt, *(message.text for message in self._carried))
+        text = message = self._question or pending or prompt.RESUME
+        if not self._thread.session:
+            text = prompt.recap(self._transcript.gist(job.run.id), job.run.id, message)
         self._record(Prompted(message))
         given = variables(job, self._workspace)
         secrets = {**job.engine.profile.secrets, **given, **agent.env}
@@ -190,9 +187,10 @@ class Conversation:
     def _settle(self, ending: Finished | Exception) -> None:
         if self._verdict.done():
             return
-        self._verdict.set_exception(ending) if isinstance(ending, Exception) else self._verdict.set_result(
-            ending
-        )
+        if isinstance(ending, Exception):
+            self._verdict.set_exception(ending)
+        else:
+            self._verdict.set_result(ending)
 
     def _refuse_a_flood(self) -> None:
         if self._events > MOST_EVENTS:

@@ -15,6 +15,12 @@ from craftd.system.git import Git
 GITLINK = "160000"
 # A worktree has every file, whatever the user's sparse checkout leaves out.
 NOT_SPARSE = {"GIT_CONFIG_PARAMETERS": "'core.sparseCheckout=false'"}
+AS_CRAFTD = {
+    "GIT_AUTHOR_NAME": "craftd",
+    "GIT_AUTHOR_EMAIL": "craftd@localhost",
+    "GIT_COMMITTER_NAME": "craftd",
+    "GIT_COMMITTER_EMAIL": "craftd@localhost",
+}
 
 
 def checkout_git(repo: Repo) -> Git:
@@ -108,10 +114,7 @@ async def make_commit(
     git: Git, tree: str, parents: Iterable[str], message: str, *, as_user: bool = False
 ) -> str:
     if not (as_user and await git.ask("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")):
-        identity = {"NAME": "craftd", "EMAIL": "craftd@localhost"}
-        git = git.using(
-            **{f"GIT_{who}_{k}": v for who in ("AUTHOR", "COMMITTER") for k, v in identity.items()}
-        )
+        git = git.using(**AS_CRAFTD)
     options = (part for parent in parents for part in ("-p", parent))
     return await git("commit-tree", tree, *options, stdin=message.replace("\0", "") + "\n")
 

@@ -40,7 +40,7 @@ def goal_view(engine: Engine, goal: Goal) -> Json:
         "changedSince": overtaken,
         "branch": waiting.branch if waiting else run.branch if run else None,
         "change": waiting.id if waiting else None,
-        "sidecar": engine.board.sidecar(goal.thread).path,
+        "sidecar": engine.board.sidecars.of(goal.thread).path,
         "plan": goal.plan,
         "notes": goal.notes,
         "anchors": goal.anchors,

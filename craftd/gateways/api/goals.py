@@ -82,7 +82,7 @@ class GoalMethods:
         cwd: str = "/",
     ) -> Json:
         goal, board = await self._find(thread, cwd), self.engine.board
-        board.sidecar(goal.thread).read()
+        board.sidecars.of(goal.thread).read()
         board.resume(goal, budget, max_turns)
         goal.auto = goal.auto if auto is None else auto
         if editable_tests:

@@ -113,18 +113,10 @@ class TaskMethods:
         return [await self._checked_view(listing) for listing in [*self.engine.catalog.listings()]]
 
     def brief(self, listing: Listing) -> Json:
-        task = listing.task
-        stopped = self.engine.pauses.on(listing.id, time.time()) or (task and not task.enabled)
         return {
             "name": listing.id.name,
             "repo": listing.repo.name,
-            "state": "held"
-            if listing.held
-            else "invalid"
-            if listing.invalid
-            else "paused"
-            if stopped
-            else "ready",
+            "state": self._state(listing),
             "next": iso(next(self._slots(listing), None)),
         }
 
@@ -139,6 +131,14 @@ class TaskMethods:
             "manual": bool(listing.manual),
             "triggers": triggers_of(task) if task else [],
         }
+
+    def _state(self, listing: Listing) -> str:
+        if listing.held:
+            return "held"
+        if listing.invalid:
+            return "invalid"
+        disabled = listing.task and not listing.task.enabled
+        return "paused" if disabled or self.engine.pauses.on(listing.id, time.time()) else "ready"
 
     async def _checked_view(self, listing: Listing) -> Json:
         return self.view(listing) | {"unheard": await unheard(self.engine, listing)}

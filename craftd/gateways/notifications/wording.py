@@ -1,6 +1,5 @@
 """Notifications as messages: which go together, and what they say."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 
@@ -8,7 +7,7 @@ from msgspec import structs
 
 from craftd.core.notification import Kind, Notification
 from craftd.core.run import Run
-from craftd.core.text import first_line, plain, printable
+from craftd.core.text import first_line, plain
 from craftd.engine.job import Engine
 from craftd.gateways.api.views import repo_name
 from craftd.gateways.notifications.buttons import INBOX, buttons_of
@@ -40,8 +39,7 @@ VERDICTS = {
     "failed": "Its change is kept, and does not pass verification.",
     None: "A change waits for review. It is not verified.",
 }
-# They reorder or break the text around them, so that it reads as something else.
-_MISLEADING = re.compile("[\u2028-\u202e\u2066-\u2069]")
+
 
 Batching = Callable[[list[Notification]], list[list[Notification]]]
 
@@ -110,8 +108,7 @@ class Wording:
         return f"{self.line(name, TITLE - 20)} {WORDS[it.kind][0]}"
 
     def tamed(self, text: str) -> str:
-        visible = _MISLEADING.sub("", plain(printable(text)))
-        return self._engine.profile.redactor().text(visible)
+        return self._engine.profile.redactor().text(plain(text))
 
 
 def _remarks(it: Notification) -> list[str]:

@@ -19,7 +19,7 @@ async def next_push(change: Change, target: str, branch: str | None, last: Push 
     if not (fork := await git.ask("merge-base", change.tip, target)):
         raise CraftError("It shares no history with the repository on GitHub.", "Check the remote `origin`.")
     tree = await _alone(git, change, fork)
-    if tree == await tree_of(git, fork):
+    if tree == await git.tree_of(fork):
         raise CraftError("It changes nothing that GitHub does not have.", "Discard it, or add to it.")
     own = await make_commit(git, tree, [fork], message_of(change), as_user=True)
     if not branch:
@@ -33,7 +33,7 @@ async def next_push(change: Change, target: str, branch: str | None, last: Push 
                 f"Run `craftd open {change.id}`, and there `git pull --no-rebase origin {change.branch}`.",
             )
     parents = [branch] if await is_ancestor(git, fork, branch) else [branch, fork]
-    if parents == [branch] and tree == await tree_of(git, branch):
+    if parents == [branch] and tree == await git.tree_of(branch):
         return Push(change.tip, own, branch)
     return Push(change.tip, own, await make_commit(git, tree, parents, message_of(change), as_user=True))
 
@@ -46,16 +46,12 @@ async def require_no_secret(git: Git, push: Push, secrets: Iterable[str]) -> Non
         raise CraftError("Its files hold one of your stored secrets.", "Take it out, with `craftd open`.")
 
 
-async def tree_of(git: Git, commit: str) -> str:
-    return await git("rev-parse", f"{commit}^{{tree}}")
-
-
 async def _alone(git: Git, change: Change, fork: str) -> str:
     """The change's edits on published history, without the snapshot or the unpushed commits under them."""
     home = await git.commit_of(f"refs/heads/{change.home}") or "HEAD"
     start = await start_of(git, change.base, change.tip, home)
     if await is_ancestor(git, start, fork):
-        return await tree_of(git, change.tip)
+        return await git.tree_of(change.tip)
     tree, conflicts = await transplant(git, start, f"{fork}^{{tree}}", change.tip)
     if conflicts:
         raise CraftError(

@@ -9,7 +9,7 @@ from craftd.core.workspace import Change
 from craftd.engine.job import Engine
 from craftd.engine.worktrees.trees import is_ancestor
 from craftd.gateways.github.pulls import wording
-from craftd.gateways.github.pulls.commits import next_push, require_no_secret, tree_of
+from craftd.gateways.github.pulls.commits import next_push, require_no_secret
 from craftd.gateways.github.pulls.evidence import describe
 from craftd.gateways.github.pulls.reading import take_state
 from craftd.gateways.github.pulls.session import Session, path_of, session_for
@@ -39,7 +39,7 @@ async def deliver(session: Session, pull: Pull) -> None:
             wanted, title=redactor.text(wanted.title), summary=redactor.text(wanted.summary)
         )
         push, git = await _push(session, pull, change), session.origin(pull).git
-        exact = await tree_of(git, push.commit) == await tree_of(git, change.tip)
+        exact = await git.tree_of(push.commit) == await git.tree_of(change.tip)
         await _publish(session, pull, change, found, describe(engine, change, redactor, exact=exact))
     if pull.wanted is wanted:
         engine.pulls.finish(pull)

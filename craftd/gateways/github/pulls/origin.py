@@ -10,7 +10,7 @@ from craftd.core.errors import CraftError
 from craftd.core.faults import is_network_fault
 from craftd.core.text import head
 from craftd.gateways.github.errors import GitHubError
-from craftd.system.git import Git, GitError
+from craftd.system.git import Git, GitError, including
 
 QUIETLY = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 # The network, the server, or somebody's push that came between craftd's fetch and its own.
@@ -55,10 +55,7 @@ class Origin:
             file.write(login_settings(self.url, self.token))
             file.flush()
             try:
-                git = self.git.using(
-                    GIT_CONFIG_COUNT="1", GIT_CONFIG_KEY_0="include.path", GIT_CONFIG_VALUE_0=file.name
-                )
-                return await git(*args)
+                return await self.git.using(**including(Path(file.name)))(*args)
             except GitError as error:
                 raise _explained(args[0], error) from error
 
