@@ -8,7 +8,6 @@ from craftd.engine import housekeeping
 from craftd.engine.campaigns.merging import apply
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
-from craftd.engine.review.batch import Batch
 from craftd.gateways.api.names import find_change, find_shelf, shelf_around
 from craftd.gateways.api.views import Json, change_view
 
@@ -45,6 +44,8 @@ class ChangeMethods:
 
     async def apply_all(self, dry_run: bool = False, only: str = "", repo: str = "", cwd: str = "/") -> Json:
         """Land those of a repo's changes that pass together. `only` has ids, with spaces between them."""
+        from craftd.engine.review.batch import Batch
+
         found = find_shelf(self.engine.catalog, repo, cwd).repo
         batch = Batch(self.engine, self.dispatcher, found)
         chosen, left_out = await batch.choose(only.split())

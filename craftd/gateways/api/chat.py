@@ -2,10 +2,9 @@
 
 import asyncio
 import contextlib
-import hmac
-import secrets
 import time
 from dataclasses import dataclass, field
+from random import SystemRandom
 
 from msgspec import structs
 
@@ -48,7 +47,7 @@ class ChatMethods:
             raise CraftError("\n".join(f"{link.name} has failed: {link.detail}" for link in links))
         if self._invitation:
             self._invitation.changed.set()
-        code = "".join(secrets.choice(LETTERS) for _ in range(8))
+        code = "".join(SystemRandom().choice(LETTERS) for _ in range(8))
         self._invitation = _Invitation(code, time.time() + min(seconds, LIFETIME))
         return {"code": code, "expires": iso(self._invitation.expires)}
 
@@ -106,6 +105,8 @@ class ChatMethods:
         return [_view(it) for it in self._everyone()]
 
     def _open(self, code: str) -> _Invitation | None:
+        import hmac
+
         it, given = self._invitation, code.strip().upper().encode(errors="replace")
         return (
             it if it and time.time() < it.expires and hmac.compare_digest(it.code.encode(), given) else None

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from craftd.config.draft import CONFIG
 from craftd.config.folder import read_files
-from craftd.config.propose import propose
 from craftd.config.tasks import load
 from craftd.core.errors import CraftError
 from craftd.core.run import Trigger
@@ -30,6 +29,8 @@ class RepoMethods:
 
     async def preview(self, path: str) -> Json:
         """What a folder would run. `add` takes the digests back, so that only what was shown is approved."""
+        from craftd.config.propose import propose
+
         repo = await locate(await self._folder(path), Path(path).name)
         files = await self.engine.catalog.reader.read(repo.path, lambda: read_files(repo.craft, repo.place))
         loaded = load(files, repo.place, time.time())

@@ -12,8 +12,6 @@ from craftd.gateways.notifications.audience import follow_audience
 from craftd.gateways.notifications.buttons import Buttons
 from craftd.gateways.notifications.channel import Channel
 from craftd.gateways.notifications.courier import Courier
-from craftd.gateways.notifications.freedesktop import Freedesktop
-from craftd.gateways.notifications.osascript import Osascript
 from craftd.gateways.notifications.wording import Batching, batches
 from craftd.system.desktop import open_review
 from craftd.system.watch import Watcher
@@ -28,8 +26,14 @@ class Notifications:
         follow_audience(engine)
         engine.inbox.outbox.drop_strays()
         self._unfollow = engine.profile.changed.connect(lambda: follow_audience(engine))
-        desktop = Osascript() if sys.platform == "darwin" else Freedesktop(watcher, self._press_on_desktop)
-        self._desktop = Courier(engine, desktop)
+        if sys.platform == "darwin":
+            from craftd.gateways.notifications.osascript import Osascript
+
+            self._desktop = Courier(engine, Osascript())
+        else:
+            from craftd.gateways.notifications.freedesktop import Freedesktop
+
+            self._desktop = Courier(engine, Freedesktop(watcher, self._press_on_desktop))
 
     def start(self) -> None:
         self._desktop.start()
