@@ -14,9 +14,10 @@ from craftd.core.errors import CraftError
 from craftd.engine import housekeeping
 from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
-from craftd.gateways.api import methods
-from craftd.gateways.connections import Connections, Site
+from craftd.gateways.api import Methods
+from craftd.gateways.connections import Connections
 from craftd.gateways.notifications import Notifications
+from craftd.gateways.site import Site
 from craftd.store import damage
 from craftd.system.files import try_lock
 from craftd.system.paths import Paths
@@ -76,10 +77,9 @@ async def serve(paths: Paths, *, detach: bool) -> None:
         await files.ready()
 
         connections = stack.keep(Connections())
-        served = methods(
-            engine, dispatcher, timer.timetable, events, files, exports, watcher, connections, stopping.set
-        )
-        await server.listen(served)
+        triggers = timer.timetable, events, files, exports
+        site = Site(engine, dispatcher, watcher, *triggers, notifications, connections, stopping.set)
+        await server.listen(methods := Methods(site))
         paths.link_socket()
         _announce(detach)
         if systemd and not detach:
@@ -87,7 +87,7 @@ async def serve(paths: Paths, *, detach: bool) -> None:
 
         events.fire("startup", {})
         notifications.start()
-        connections.start(Site(engine, dispatcher, events, notifications, served), watcher)
+        connections.start(site, methods)
         await clean()
         await stopping.wait()
         log.info("Stopping")

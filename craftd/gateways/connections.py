@@ -4,20 +4,13 @@ import asyncio
 import importlib
 import logging
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Literal
 
 from craftd.core.backoff import backoff
 from craftd.core.errors import CraftError
-from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.job import Engine
+from craftd.gateways.site import Site
 from craftd.rpc.server import Method
-from craftd.system.watch import Watcher
-from craftd.triggers.events import Events
-
-if TYPE_CHECKING:
-    from craftd.gateways.notifications import Notifications
 
 log = logging.getLogger(__name__)
 
@@ -25,23 +18,13 @@ State = Literal["connecting", "connected", "degraded", "failed"]
 LONGEST_WAIT = 600.0
 
 
-@dataclass(frozen=True)
-class Site:
-    """What a connection may call on."""
-
-    engine: Engine
-    dispatcher: Dispatcher
-    events: Events
-    notifications: "Notifications"
-    methods: dict[str, Method]  # the socket's, so that a remote request does just what a local one would
-
-
 class Link:
     """One connection's state, as `status` shows it."""
 
-    def __init__(self, name: str, site: Site) -> None:
+    def __init__(self, name: str, site: Site, methods: Mapping[str, Method]) -> None:
         self.name = name
         self.site = site
+        self.methods = methods  # the socket's, so that a remote request does just what a local one would
         self.state: State = "connecting"
         self.detail = ""
         self.since = time.time()
@@ -70,20 +53,20 @@ class Connections:
         self._stale = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
-    def start(self, site: Site, watcher: Watcher) -> None:
+    def start(self, site: Site, methods: Mapping[str, Method]) -> None:
         def on_hint(paths: set[str]) -> None:
             if paths & {"", "config.toml", "secrets"}:
                 self._stale.set()
 
-        watcher.watch(site.engine.paths.config, lambda path: not path, on_hint)
+        site.watcher.watch(site.engine.paths.config, lambda path: not path, on_hint)
         site.engine.profile.changed.connect(self._stale.set)
-        self._task = asyncio.create_task(self._follow(site))
+        self._task = asyncio.create_task(self._follow(site, methods))
 
     async def close(self) -> None:
         if self._task:
             await _end(self._task)
 
-    async def _follow(self, site: Site) -> None:
+    async def _follow(self, site: Site, methods: Mapping[str, Method]) -> None:
         running: dict[str, tuple[object, asyncio.Task[None]]] = {}
         try:
             while True:
@@ -97,7 +80,7 @@ class Connections:
                     await _end(running.pop(name)[1])
                     del self.links[name]
                 for name in wanted.keys() - running.keys():
-                    link = self.links[name] = Link(name, site)
+                    link = self.links[name] = Link(name, site, methods)
                     running[name] = wanted[name], asyncio.create_task(_keep(link, wanted[name][0]))
                 await self._stale.wait()
         finally:

@@ -1,59 +1,55 @@
-"""The socket's methods. Each public method of these classes is served as `group.method`."""
+"""The socket's methods. Each public coroutine of a group's class is served as `group.method`."""
 
-from collections.abc import Callable
+import pkgutil
+from collections.abc import Iterator, Mapping
 
-from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.job import Engine
-from craftd.gateways.api.campaigns import CampaignMethods
-from craftd.gateways.api.changes import ChangeMethods
-from craftd.gateways.api.chat import ChatMethods
-from craftd.gateways.api.daemon import DaemonMethods
-from craftd.gateways.api.doctor import DoctorMethods
-from craftd.gateways.api.goals import GoalMethods
-from craftd.gateways.api.history import HistoryMethods
-from craftd.gateways.api.overview import OverviewMethods
-from craftd.gateways.api.pulls import PullMethods
-from craftd.gateways.api.repos import RepoMethods
-from craftd.gateways.api.runs import RunMethods
-from craftd.gateways.api.tasks import TaskMethods
-from craftd.gateways.api.threads import ThreadMethods
-from craftd.gateways.connections import Connections
+from craftd.gateways.site import Site
 from craftd.rpc.server import Method, methods_of
-from craftd.system.watch import Watcher
-from craftd.triggers.events import Events
-from craftd.triggers.exports import Exports
-from craftd.triggers.files import Files
-from craftd.triggers.timetable import Timetable
+
+GROUPS = {
+    "campaign": "campaigns:CampaignMethods",
+    "change": "changes:ChangeMethods",
+    "chat": "chat:ChatMethods",
+    "daemon": "daemon:DaemonMethods",
+    "doctor": "doctor:DoctorMethods",
+    "export": "exports:ExportMethods",
+    "goal": "goals:GoalMethods",
+    "history": "history:HistoryMethods",
+    "overview": "overview:OverviewMethods",
+    "pull": "pulls:PullMethods",
+    "repo": "repos:RepoMethods",
+    "run": "runs:RunMethods",
+    "task": "tasks:TaskMethods",
+    "thread": "threads:ThreadMethods",
+}
 
 
-def methods(
-    engine: Engine,
-    dispatcher: Dispatcher,
-    timetable: Timetable,
-    events: Events,
-    files: Files,
-    exports: Exports,
-    watcher: Watcher,
-    connections: Connections,
-    stop: Callable[[], None],
-) -> dict[str, Method]:
-    tasks = TaskMethods(engine, dispatcher, timetable, files)
-    groups = {
-        "daemon": DaemonMethods(engine, dispatcher, timetable, events, connections, stop),
-        "doctor": DoctorMethods(engine, watcher),
-        "repo": RepoMethods(engine, dispatcher, files),
-        "task": tasks,
-        "overview": OverviewMethods(engine, dispatcher, tasks),
-        "history": HistoryMethods(engine, tasks),
-        "run": RunMethods(engine, dispatcher),
-        "change": ChangeMethods(engine, dispatcher),
-        "goal": GoalMethods(engine, dispatcher),
-        "campaign": CampaignMethods(engine, dispatcher),
-        "pull": PullMethods(engine),
-        "export": exports,
-        "chat": ChatMethods(engine, connections),
-        "thread": ThreadMethods(engine, dispatcher),
-    }
-    return {
-        name: it for group, owner in groups.items() for name, it in methods_of(owner, f"{group}.").items()
-    }
+class Group:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.engine = site.engine
+        self.dispatcher = site.dispatcher
+
+
+class Methods(Mapping[str, Method]):
+    """A group is loaded when it is first called."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._groups: dict[str, dict[str, Method]] = {}
+        self._group("daemon")  # `stop` must still work once an upgrade has replaced the files
+
+    def __getitem__(self, name: str) -> Method:
+        return self._group(name.partition(".")[0])[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for group in GROUPS for name in self._group(group))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def _group(self, name: str) -> dict[str, Method]:
+        if name not in self._groups:
+            kind: type[Group] = pkgutil.resolve_name(f"{__name__}.{GROUPS[name]}")
+            self._groups[name] = methods_of(kind(self._site), f"{name}.")
+        return self._groups[name]

@@ -3,7 +3,6 @@
 import os
 import shutil
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,9 @@ from craftd.core.errors import CraftError
 from craftd.core.plan import Options
 from craftd.engine.campaigns import steering
 from craftd.engine.campaigns.merging import Checkout, merge
-from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.job import Engine
 from craftd.engine.review.patch import diff_between, patch_between
 from craftd.engine.worktrees.trees import checkout_git
+from craftd.gateways.api import Group
 from craftd.gateways.api.campaign_views import campaign_view, find_campaign, state_in_words
 from craftd.gateways.api.names import find_shelf
 from craftd.gateways.api.views import Json, run_view
@@ -25,11 +23,7 @@ from craftd.gateways.api.views import Json, run_view
 LARGEST_ATTACHMENT = 50_000_000  # bytes
 
 
-@dataclass(eq=False)
-class CampaignMethods:
-    engine: Engine
-    dispatcher: Dispatcher
-
+class CampaignMethods(Group):
     async def new(
         self,
         spec: str = "",

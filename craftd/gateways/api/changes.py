@@ -1,22 +1,16 @@
 """change.*: review."""
 
 import time
-from dataclasses import dataclass
 
 from craftd.core.errors import CraftError
 from craftd.engine import housekeeping
 from craftd.engine.campaigns.merging import apply
-from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.job import Engine
+from craftd.gateways.api import Group
 from craftd.gateways.api.names import find_change, find_shelf, shelf_around
 from craftd.gateways.api.views import Json, change_view
 
 
-@dataclass(eq=False)
-class ChangeMethods:
-    engine: Engine
-    dispatcher: Dispatcher
-
+class ChangeMethods(Group):
     async def diff(self, run: str = "", stat: bool = False, exact: bool = False, cwd: str = "/") -> Json:
         """`exact` adds `patch`: in base64, with binary files, byte for byte as `git apply` needs it."""
         change, branches = await find_change(self.engine, run, cwd), self.engine.desk.branches

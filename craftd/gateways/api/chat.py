@@ -11,9 +11,8 @@ from msgspec import structs
 from craftd.core.chat import SERVICES, Member
 from craftd.core.errors import CraftError
 from craftd.core.text import head, iso, listed
-from craftd.engine.job import Engine
+from craftd.gateways.api import Group
 from craftd.gateways.api.views import Json
-from craftd.gateways.connections import Connections
 from craftd.gateways.notifications.audience import follow_audience, members
 from craftd.rpc.server import Peer
 
@@ -29,10 +28,7 @@ class _Invitation:
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
-@dataclass(eq=False)
-class ChatMethods:
-    engine: Engine
-    connections: Connections
+class ChatMethods(Group):
     _invitation: _Invitation | None = None
 
     async def invite(self, seconds: float = LIFETIME) -> Json:
@@ -42,7 +38,7 @@ class ChatMethods:
                 "No chat service is set up.",
                 f"Add a [telegram] or [discord] line to the end of {self.engine.paths.config}/config.toml.",
             )
-        links = [link for name, link in self.connections.links.items() if name in SERVICES]
+        links = [link for name, link in self.site.connections.links.items() if name in SERVICES]
         if links and all(link.state == "failed" for link in links):
             raise CraftError("\n".join(f"{link.name} has failed: {link.detail}" for link in links))
         if self._invitation:

@@ -6,7 +6,6 @@ import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 from craftd import __version__
@@ -15,28 +14,21 @@ from craftd.core.errors import CraftError
 from craftd.core.run import Usage
 from craftd.core.task import TaskId
 from craftd.core.text import iso
-from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.steps.budget import spent_today
+from craftd.gateways.api import Group
 from craftd.gateways.api.deliveries import deliveries_view
 from craftd.gateways.api.unheard import unheard
 from craftd.gateways.api.views import Json, inbox_size, inbox_view, repo_name, run_view, usage_view
-from craftd.gateways.connections import Connections
+from craftd.gateways.site import Site
 from craftd.rpc.server import Peer
 from craftd.system.clock import Alarm, next_midnight
-from craftd.triggers.events import Events
-from craftd.triggers.timetable import Timetable
 
 
-@dataclass(eq=False)
-class DaemonMethods:
-    engine: Engine
-    dispatcher: Dispatcher
-    timetable: Timetable
-    events: Events
-    connections: Connections
-    on_stop: Callable[[], None]
-    started: float = field(default_factory=time.time)
+class DaemonMethods(Group):
+    def __init__(self, site: Site) -> None:
+        super().__init__(site)
+        self.started = time.time()
 
     async def status(self) -> Json:
         engine = self.engine
@@ -51,7 +43,7 @@ class DaemonMethods:
             "invalid": sum(bool(listing.invalid) for listing in engine.catalog.listings()),
             "paused": bool(pause),
             "pausedUntil": iso(pause.until) if pause else None,
-            "next": iso(self.timetable.next_due()),
+            "next": iso(self.site.timetable.next_due()),
             "runs": [run_view(engine, run) for run in self.dispatcher.runs()],
             "inbox": inbox_size(engine),
             "today": usage_view(spent_today(engine.ledger)),
@@ -63,21 +55,21 @@ class DaemonMethods:
             "notifications": deliveries_view(engine.inbox.outbox),
             "connections": [
                 {"name": it.name, "state": it.state, "detail": it.detail or None, "since": iso(it.since)}
-                for it in self.connections.links.values()
+                for it in self.site.connections.links.values()
             ],
             "unheard": [
                 {"task": f"{it.repo.name}/{it.id.name}", "reason": reason}
                 for it in [it for it in engine.catalog.listings() if it.task and it.task.on]
                 for reason in await unheard(engine, it)
             ],
-            "probes": self.events.probes.active(),
+            "probes": self.site.events.probes.active(),
             "problems": engine.profile.problems,
         }
 
     async def stop(self, caller: str = "") -> Json:
         if self.dispatcher.job(caller):
             raise CraftError("A run may not stop the daemon that runs it.")
-        self.on_stop()
+        self.site.stop()
         return {"running": False}
 
     async def inbox(self, clear: bool = False) -> list[Json]:
@@ -121,7 +113,7 @@ class DaemonMethods:
         await self.engine.catalog.settled()
         event = parse_event(f"event:{name.removeprefix('event:')}")
         fields = data if isinstance(data, dict) else {} if data is None else {"value": data}
-        runs = self.events.fire(event, fields, chain=self.dispatcher.chain_through(caller))
+        runs = self.site.events.fire(event, fields, chain=self.dispatcher.chain_through(caller))
         return [run_view(self.engine, run) for run in runs]
 
     async def subscribe(self, peer: Peer) -> None:

@@ -1,20 +1,14 @@
 """doctor.*: what the daemon finds from where it stands, which is not what a shell finds."""
 
 import asyncio
-from dataclasses import dataclass
 
 import msgspec
 
-from craftd.engine.job import Engine
+from craftd.gateways.api import Group
 from craftd.gateways.api.views import Json
-from craftd.system.watch import Watcher
 
 
-@dataclass(eq=False)
-class DoctorMethods:
-    engine: Engine
-    watcher: Watcher
-
+class DoctorMethods(Group):
     async def check(self) -> list[Json]:
         from craftd.service.health.survey import check_config, check_repo, survey
 
@@ -28,7 +22,7 @@ class DoctorMethods:
             engine.profile.secrets,
             wanted={task.agent for task in tasks if task.is_agent and task.enabled},
             refused=[hold.agent for hold in engine.holds.active().values() if hold.why == "login"],
-            watch_failures=list(self.watcher.failures.values()),
+            watch_failures=list(self.site.watcher.failures.values()),
         )
         for key in [key for key, shelf in catalog.shelves.items() if shelf.unreadable]:
             catalog.touch(key)  # the user may just have mended it

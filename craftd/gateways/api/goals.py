@@ -2,7 +2,6 @@
 
 import os
 import time
-from dataclasses import dataclass
 
 from msgspec import structs
 
@@ -12,10 +11,9 @@ from craftd.core.plan import Options
 from craftd.core.task import Task
 from craftd.core.text import first_line, head
 from craftd.core.thread import Thread
-from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.job import Engine
 from craftd.engine.new_threads import UNTITLED, adopt, new_thread
 from craftd.engine.tasks.shelf import Shelf
+from craftd.gateways.api import Group
 from craftd.gateways.api.goal_views import goal_view
 from craftd.gateways.api.names import find_shelf, find_thread
 from craftd.gateways.api.views import Json
@@ -23,11 +21,7 @@ from craftd.gateways.api.views import Json
 RULES = ("verify", "protect", "tests")  # of one goal, so the thread that is made for it does not get them
 
 
-@dataclass(eq=False)
-class GoalMethods:
-    engine: Engine
-    dispatcher: Dispatcher
-
+class GoalMethods(Group):
     async def set(
         self,
         objective: str,

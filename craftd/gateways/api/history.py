@@ -4,13 +4,12 @@ import asyncio
 import contextlib
 import itertools
 from collections import Counter
-from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
 from craftd.core.run import Run
 from craftd.core.text import first_line, head, iso
-from craftd.engine.job import Engine
+from craftd.gateways.api import Group
 from craftd.gateways.api.names import find_run
 from craftd.gateways.api.tasks import TaskMethods
 from craftd.gateways.api.views import Json, repo_name, usage_view
@@ -21,11 +20,7 @@ from craftd.system.clock import midnight
 LOG_END = 40_000  # bytes
 
 
-@dataclass(eq=False)
-class HistoryMethods:
-    engine: Engine
-    task_methods: TaskMethods
-
+class HistoryMethods(Group):
     async def since(self, at: float) -> Json:
         """How the runs claimed since an instant stand, and what has been spent."""
         runs = self.engine.ledger.runs
@@ -45,7 +40,8 @@ class HistoryMethods:
         return {
             "total": len(found),
             "tasks": [
-                self.task_methods.view(it) | {"runs": [_mark(run) for run in latest(max(runs, 0), it.id)]}
+                TaskMethods(self.site).view(it)
+                | {"runs": [_mark(run) for run in latest(max(runs, 0), it.id)]}
                 for it in found[offset : offset + limit]
             ],
         }

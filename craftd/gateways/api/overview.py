@@ -4,13 +4,11 @@ import asyncio
 import itertools
 import time
 from collections import Counter
-from dataclasses import dataclass
 
 from craftd.core.run import Run
 from craftd.core.text import head, iso
-from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.job import Engine
 from craftd.engine.steps.budget import spent_today
+from craftd.gateways.api import Group
 from craftd.gateways.api.tasks import TaskMethods
 from craftd.gateways.api.views import Json, inbox_view, repo_name, usage_view
 
@@ -19,12 +17,7 @@ RECENT = 10
 SEARCHED = 200  # of the newest runs, for those that have ended
 
 
-@dataclass(eq=False)
-class OverviewMethods:
-    engine: Engine
-    dispatcher: Dispatcher
-    tasks: TaskMethods
-
+class OverviewMethods(Group):
     async def show(self) -> Json:
         """Every task, and the first few of everything else. `counts` has the full numbers."""
         engine, runs = self.engine, sorted(self.dispatcher.runs(), key=lambda run: run.status != "running")
@@ -51,7 +44,7 @@ class OverviewMethods:
     async def _tasks(self) -> list[Json]:
         briefs = []
         for count, listing in enumerate(list(self.engine.catalog.listings()), 1):
-            briefs.append(self.tasks.brief(listing))
+            briefs.append(TaskMethods(self.site).brief(listing))
             if count % 50 == 0:
                 await asyncio.sleep(0)  # a thousand in one go would make a run late
         return briefs

@@ -1,24 +1,20 @@
 """pull.*: a change's pull request. GitHub's modules load when they are first needed."""
 
 import asyncio
-from dataclasses import dataclass
 
 from craftd.core.errors import CraftError
 from craftd.core.pull import Pull
 from craftd.core.run import Trigger
 from craftd.core.workspace import Change
 from craftd.engine.campaigns.steering import add_step
-from craftd.engine.job import Engine
+from craftd.gateways.api import Group
 from craftd.gateways.api.names import find_change
 from craftd.gateways.api.views import Json, pull_view
 
 LONGEST_WAIT = 120.0  # for a delivery, which goes on without the caller
 
 
-@dataclass(eq=False)
-class PullMethods:
-    engine: Engine
-
+class PullMethods(Group):
     async def open(self, run: str = "", cwd: str = "/") -> Json:
         """Deliver a change as it stands, whatever its task says and however its run ended."""
         engine = self.engine

@@ -1,7 +1,6 @@
 """repo.*: registering folders, and consent for what is in them."""
 
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 from craftd.config.draft import CONFIG
@@ -11,22 +10,15 @@ from craftd.core.errors import CraftError
 from craftd.core.run import Trigger
 from craftd.core.task import Task
 from craftd.core.wording import commands_of, triggers_of
-from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.job import Engine
 from craftd.engine.tasks.consent import digest
 from craftd.engine.tasks.locate import locate
 from craftd.engine.tasks.shelf import Shelf
+from craftd.gateways.api import Group
 from craftd.gateways.api.names import find_shelf, find_task, shelf_around
 from craftd.gateways.api.views import Json, run_view
-from craftd.triggers.files import Files
 
 
-@dataclass(eq=False)
-class RepoMethods:
-    engine: Engine
-    dispatcher: Dispatcher
-    files: Files
-
+class RepoMethods(Group):
     async def preview(self, path: str) -> Json:
         """What a folder would run. `add` takes the digests back, so that only what was shown is approved."""
         from craftd.config.propose import propose
@@ -47,7 +39,7 @@ class RepoMethods:
 
     async def add(self, path: str, digests: dict[str, str], manual: bool = False) -> Json:
         repo = await self.engine.catalog.add(await self._folder(path), digests, manual=manual)
-        await self.files.ready()
+        await self.site.files.ready()
         return _repo_view(self.engine.catalog.shelves[str(repo.path)])
 
     async def remove(self, name: str = "", cwd: str = "/") -> Json:
@@ -96,7 +88,7 @@ class RepoMethods:
     async def approve(self, path: str, digests: dict[str, str], manual: bool = False) -> None:
         shelf = find_shelf(self.engine.catalog, path, "/")
         await self.engine.catalog.approve(str(shelf.repo.path), digests, manual=manual)
-        await self.files.ready()
+        await self.site.files.ready()
 
     async def list(self) -> list[Json]:
         await self.engine.catalog.settled()

@@ -1,15 +1,13 @@
 """run.*: start runs, and see what they did."""
 
 import time
-from dataclasses import dataclass
 
 from craftd.config.inputs import check_inputs
 from craftd.core.errors import CraftError
 from craftd.core.run import Trigger
 from craftd.core.text import printable
-from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.job import Engine
 from craftd.engine.questions import answer_question
+from craftd.gateways.api import Group
 from craftd.gateways.api.logs import send_log
 from craftd.gateways.api.names import find_run, find_task
 from craftd.gateways.api.views import Json, run_view
@@ -17,11 +15,7 @@ from craftd.rpc.server import Peer
 from craftd.store.transcripts import Transcript
 
 
-@dataclass(eq=False)
-class RunMethods:
-    engine: Engine
-    dispatcher: Dispatcher
-
+class RunMethods(Group):
     async def start(
         self,
         task: str,

@@ -5,7 +5,6 @@ import heapq
 import itertools
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from craftd.core.errors import CraftError
 from craftd.core.run import Trigger
@@ -14,26 +13,17 @@ from craftd.core.slots import upcoming
 from craftd.core.state import Pause
 from craftd.core.text import iso
 from craftd.core.wording import triggers_of
-from craftd.engine.dispatcher import Dispatcher
-from craftd.engine.job import Engine
 from craftd.engine.steps.record import resume
 from craftd.engine.tasks.shelf import Listing
+from craftd.gateways.api import Group
 from craftd.gateways.api.names import find_task
 from craftd.gateways.api.threads import delete_thread
 from craftd.gateways.api.unheard import unheard
 from craftd.gateways.api.views import Json, run_view
 from craftd.system.clock import zone_named
-from craftd.triggers.files import Files
-from craftd.triggers.timetable import Timetable
 
 
-@dataclass(eq=False)
-class TaskMethods:
-    engine: Engine
-    dispatcher: Dispatcher
-    timetable: Timetable
-    files: Files
-
+class TaskMethods(Group):
     async def show(self, task: str, cwd: str = "/") -> Json:
         return await self._checked_view(await find_task(self.engine.catalog, task, cwd))
 
@@ -109,7 +99,7 @@ class TaskMethods:
 
     async def list(self) -> list[Json]:
         await self.engine.catalog.settled()
-        await self.files.ready()
+        await self.site.files.ready()
         return [await self._checked_view(listing) for listing in [*self.engine.catalog.listings()]]
 
     def brief(self, listing: Listing) -> Json:
@@ -148,7 +138,7 @@ class TaskMethods:
 
     def _contenders(self, listings: Iterable[Listing], limit: int) -> Iterator[Listing]:
         """Those that can have one of the next slots. A pause or a window only puts a task's cursor off."""
-        cursors = ((self.timetable.cursor(it.id), it) for it in listings)
+        cursors = ((self.site.timetable.cursor(it.id), it) for it in listings)
         dues = [(cursor.next, it) for cursor, it in cursors if cursor and cursor.next is not None]
         firsts: list[float] = []
         for due, listing in sorted(dues, key=lambda pair: pair[0]):
@@ -159,7 +149,7 @@ class TaskMethods:
                 yield listing
 
     def _slots(self, listing: Listing) -> Iterator[float]:
-        cursor, task = self.timetable.cursor(listing.id), listing.task
+        cursor, task = self.site.timetable.cursor(listing.id), listing.task
         pause = self.engine.pauses.on(listing.id, time.time())
         resumes = pause.until if pause and pause.until else None
         if not cursor or cursor.next is None or not task or self._objection(listing, resumes):

@@ -1,7 +1,6 @@
 """thread.*: conversations, and handing them over in both directions."""
 
 import asyncio
-from dataclasses import dataclass
 from pathlib import Path
 
 from craftd.agents.registry import find_agents
@@ -10,20 +9,16 @@ from craftd.core.plan import Options
 from craftd.core.run import Trigger
 from craftd.core.text import iso
 from craftd.core.thread import Thread
-from craftd.engine.dispatcher import Dispatcher
 from craftd.engine.job import Engine
 from craftd.engine.new_threads import adopt, new_thread
 from craftd.engine.retention import forget_thread
+from craftd.gateways.api import Group
 from craftd.gateways.api.names import find_change, find_shelf, find_thread
 from craftd.gateways.api.views import Json, repo_name, run_view
 from craftd.store.transcripts import Transcript
 
 
-@dataclass(eq=False)
-class ThreadMethods:
-    engine: Engine
-    dispatcher: Dispatcher
-
+class ThreadMethods(Group):
     async def new(self, name: str = "", options: Options | None = None, cwd: str = "/") -> Json:
         await self.engine.catalog.settled()
         shelf = find_shelf(self.engine.catalog, "", cwd)

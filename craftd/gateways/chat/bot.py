@@ -32,7 +32,7 @@ class Bot:
         self._link = link
         self._engine = link.site.engine
         self._transport = transport
-        self._commands = Commands(link.site)
+        self._commands = Commands(link)
         self._strangers = Strangers(link, transport)
         self._lines: dict[int, tuple[Line, asyncio.Task[None]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()

@@ -12,7 +12,7 @@ from craftd.core.text import listed
 from craftd.core.units import parse_tokens
 from craftd.gateways.api.views import Json, run_view
 from craftd.gateways.chat import reports
-from craftd.gateways.connections import Site
+from craftd.gateways.connections import Link
 
 LOOKING = ("status", "tasks", "goals", "help")
 HARMLESS = (*LOOKING, "pause", "start", "pair")
@@ -42,8 +42,9 @@ def can_be_late(text: str, post: Post | None) -> bool:
 
 
 class Commands:
-    def __init__(self, site: Site) -> None:
-        self._site = site
+    def __init__(self, link: Link) -> None:
+        self._site = link.site
+        self._methods = link.methods
 
     async def obey(self, text: str, post: Post | None) -> Answer:
         """`post` is the message that it replies to."""
@@ -141,7 +142,7 @@ class Commands:
         return str(threads[0])
 
     async def _call(self, method: str, **params: Any) -> Any:
-        return await self._site.methods[method](**params)
+        return await self._methods[method](**params)
 
 
 def _limits(text: str) -> tuple[str, dict[str, int]]:

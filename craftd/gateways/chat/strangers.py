@@ -21,7 +21,7 @@ class Strangers:
 
     async def hear(self, it: Incoming) -> None:
         name, code = parse(it.text)
-        claim = self._link.site.methods["chat.claim"]
+        claim = self._link.methods["chat.claim"]
         if name in ("pair", "start") and it.private and await claim(code, self._link.name, it.user, it.name):
             text = f"Now confirm it on the machine. Your id is {it.user}."
             await if_possible(self._transport.send(it.user, Outgoing(os.urandom(8).hex(), text, False)))

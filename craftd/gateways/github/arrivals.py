@@ -10,10 +10,10 @@ from craftd.core.errors import CraftError
 from craftd.core.github import Actor, GitHubEvent
 from craftd.core.run import Run
 from craftd.engine.job import Engine
-from craftd.gateways.connections import Site
 from craftd.gateways.github.client import Client, GitHubError
 from craftd.gateways.github.people import may_write
 from craftd.gateways.github.remote import repository_of
+from craftd.gateways.site import Site
 from craftd.triggers.outside import Outside
 
 ANSWER_WITHIN = 8.0  # seconds; GitHub gives up on a delivery after ten

@@ -4,10 +4,11 @@ import time
 from contextlib import closing
 
 from craftd.config.connections.github import GitHub
-from craftd.gateways.connections import Link, Site
+from craftd.gateways.connections import Link
 from craftd.gateways.github import feeds
 from craftd.gateways.github.arrivals import ask_about, audiences, deliver
 from craftd.gateways.github.client import Client, GitHubError
+from craftd.gateways.site import Site
 from craftd.system.waker import Waker
 
 GRACE = 10  # polls that a bookmark outlives its task, whose file may only be half edited
