@@ -145,6 +145,7 @@ trap '' TERM; sleep 100 & echo $! > {tmp_path}/pid; exit 1
 def test_cancel_frees_a_queued_run_and_the_task(craftd):
     craftd.project(slow=task(run='test "$CRAFT_INPUT_QUICK" || sleep 100'))
     craftd.begin("slow")
+    craftd.await_runs("slow", status="running")  # or the next request would fold into this one
     queued = craftd.begin("slow")
 
     assert craftd.json("cancel", queued["id"])["status"] == "cancelled"

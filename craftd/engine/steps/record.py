@@ -71,7 +71,7 @@ def _store(job: Job) -> None:
     if not failed:
         engine.inbox.withdraw(f"failure {run.task_id}")
     # A change speaks for itself in the inbox, and so does a command's output to the person who ran it.
-    speaks_for_itself = run.branch or (run.trigger.manual and not job.task.is_agent)
+    speaks_for_itself = run.branch or (run.trigger.manual and run.spec and not run.spec.is_agent)
     if is_worth_telling(run) and (failed or not speaks_for_itself):
         kind: NoticeKind = "failure" if failed else "result"
         text = (run.error or run.reason if failed else run.summary) or ""
