@@ -27,7 +27,7 @@ from craftd.triggers.exports import Exports
 from craftd.triggers.files import Files
 from craftd.triggers.merges import Merges
 from craftd.triggers.timer import Timer
-from craftd.wiring import Stack, assemble, carry_on, forget_the_caller, start_logging, warn
+from craftd.wiring import Stack, assemble, carry_on, forget_the_caller, run_loop, start_logging, warn
 
 log = logging.getLogger("craftd")
 
@@ -45,52 +45,51 @@ def main() -> None:
             raise CraftError(f"{rpc.ALREADY_RUNNING} on {paths.state}.", "Stop it with `craftd stop`.")
         start_logging(paths, to_terminal=not detach and "--service" not in sys.argv)
         forget_the_caller()
-        asyncio.run(serve(paths, detach=detach))
+        run_loop(partial(serve, paths, detach=detach))
     except (CraftError, OSError) as error:
         sys.exit(f"Error: {error}")
 
 
-async def serve(paths: Paths, *, detach: bool) -> None:
+async def serve(paths: Paths, stack: Stack, *, detach: bool) -> None:
     stopping = asyncio.Event()
     systemd = os.environ.pop("NOTIFY_SOCKET", None)  # runs must not inherit it
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with Stack() as stack:
-        lost = damage.inspect(ledger := paths.state / "craftd.db")
-        stack.callback(damage.seal, ledger)
-        engine, dispatcher, server, watcher, chores = parts = assemble(stack, Engine.open(paths))
-        notifications = stack.keep(Notifications(engine, dispatcher, watcher))
-        if lost:
-            warn(engine, lost)
-        await engine.catalog.open()
-        Discovery(engine.catalog, watcher)
-        await _recover(engine, dispatcher)
+    lost = damage.inspect(ledger := paths.state / "craftd.db")
+    stack.last.callback(damage.seal, ledger)
+    engine, dispatcher, server, watcher, chores = parts = assemble(stack, Engine.open(paths))
+    notifications = stack.keep(Notifications(engine, dispatcher, watcher))
+    if lost:
+        warn(engine, lost)
+    await engine.catalog.open()
+    Discovery(engine.catalog, watcher)
+    await _recover(engine, dispatcher)
 
-        events = carry_on(stack, parts)
-        files = stack.keep(Files(engine, dispatcher, watcher))
-        stack.keep(Merges(engine, watcher))
-        exports = stack.keep(Exports(engine, watcher, chores))
-        timer = stack.keep(Timer(engine, watcher))
+    events = carry_on(stack, parts)
+    files = stack.keep(Files(engine, dispatcher, watcher))
+    stack.keep(Merges(engine, watcher))
+    exports = stack.keep(Exports(engine, watcher, chores))
+    timer = stack.keep(Timer(engine, watcher))
 
-        chores.every(CLEAN_EVERY, clean := partial(_clean, engine, exports))
-        stack.keep(housekeeping.Sweeper(engine))
-        await files.ready()
+    chores.every(CLEAN_EVERY, clean := partial(_clean, engine, exports))
+    stack.keep(housekeeping.Sweeper(engine))
+    await files.ready()
 
-        connections = stack.keep(Connections())
-        triggers = timer.timetable, events, files, exports
-        site = Site(engine, dispatcher, watcher, *triggers, notifications, connections, stopping.set)
-        await server.listen(methods := Methods(site))
-        paths.link_socket()
-        _announce(detach)
-        if systemd and not detach:
-            tell_systemd(systemd)
+    connections = stack.keep(Connections())
+    triggers = timer.timetable, events, files, exports
+    site = Site(engine, dispatcher, watcher, *triggers, notifications, connections, stopping.set)
+    await server.listen(methods := Methods(site))
+    paths.link_socket()
+    _announce(detach)
+    if systemd and not detach:
+        tell_systemd(systemd)
 
-        events.fire("startup", {})
-        notifications.start()
-        connections.start(site, methods)
-        await clean()
-        await stopping.wait()
-        log.info("Stopping")
+    events.fire("startup", {})
+    notifications.start()
+    connections.start(site, methods)
+    await clean()
+    await stopping.wait()
+    log.info("Stopping")
 
 
 async def _recover(engine: Engine, dispatcher: Dispatcher) -> None:

@@ -1,10 +1,12 @@
 """What the daemon and a standalone run both stand on. Each part is closed by the caller's stack."""
 
+import asyncio
 import inspect
 import logging
 import logging.handlers
 import os
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, ExitStack
 from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -35,6 +37,10 @@ Part = TypeVar("Part", bound=_Closable)
 
 
 class Stack(AsyncExitStack):
+    def __init__(self) -> None:
+        super().__init__()
+        self.last = ExitStack()  # unwound after the event loop, so that no task or timer outlives a ledger
+
     def keep(self, part: Part) -> Part:
         """It is closed before whatever was kept earlier."""
         if inspect.iscoroutinefunction(part.close):
@@ -42,6 +48,17 @@ class Stack(AsyncExitStack):
         else:
             self.callback(part.close)
         return part
+
+
+def run_loop(serve: Callable[[Stack], Awaitable[None]]) -> None:
+    stack = Stack()
+
+    async def serve_then_close() -> None:
+        async with stack:
+            await serve(stack)
+
+    with stack.last:
+        asyncio.run(serve_then_close())
 
 
 class Parts(NamedTuple):
@@ -55,9 +72,9 @@ class Parts(NamedTuple):
 def assemble(stack: Stack, engine: Engine) -> Parts:
     """The run path, with nothing yet that asks for runs."""
     use_pidfds()
-    stack.keep(engine.ledger)
+    stack.last.callback(engine.ledger.close)
     dispatcher = Dispatcher(engine)
-    stack.callback(dispatcher.sign_off)
+    stack.last.callback(dispatcher.sign_off)
     server = stack.keep(Server(engine.paths.socket))
     stack.push_async_callback(dispatcher.stop)
     awake, chores = stack.keep(StayAwake()), stack.keep(Chores())
