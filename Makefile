@@ -7,6 +7,8 @@ INTERPRETER = $(shell for name in $(or $(PYTHON),$(CANDIDATES)); do "$$name" $(R
 NO_PYTHON := craftd needs Python 3.11 or newer, and none was found. Install one, or name it: make PYTHON=/path/to/python3
 NO_VENV := This Python cannot make a virtualenv. On Debian or Ubuntu: sudo apt install python3-venv
 
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := .venv/bin
 UV := .tools/bin/uv
 UV_VERSION = $(shell sed -n '/^name = "uv"$$/{n;s/version = "\(.*\)"/\1/p;}' uv.lock)
@@ -28,7 +30,9 @@ demo: .venv/.installed
 	@$(BIN)/craftd demo $(ARGS)
 	@echo "This checkout's craftd is $(BIN)/craftd. To put it on your PATH: . $(BIN)/activate"
 
+# A sandbox cannot write bytecode, and would compile the same files for every command.
 test: install $(if $(shell command -v npm),programs)
+	@$(BIN)/python -m compileall -q craftd tray
 	$(BIN)/pytest --numprocesses $(WORKERS) --maxprocesses 8 --dist worksteal $(ARGS)
 
 lint: install
@@ -60,7 +64,7 @@ $(UV):
 
 .venv/.installed-dev: pyproject.toml uv.lock | $(UV)
 	@echo "Installing craftd and its development tools into .venv"
-	@$(SYNC)
+	@$(SYNC) --compile-bytecode
 	@touch .venv/.installed $@
 
 $(PROGRAMS): tests/programs/package.json tests/programs/package-lock.json

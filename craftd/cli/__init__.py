@@ -1,5 +1,6 @@
 """The `craftd` command. Each subcommand is a file in `commands/`, loaded only when it is used."""
 
+import gc
 import importlib
 import os
 import sys
@@ -57,6 +58,7 @@ def craftd(context: click.Context) -> None:
 
 
 def main() -> None:
+    gc.freeze()  # or leaving would look through all that click has loaded
     try:
         craftd(prog_name="craftd")
     except (CraftError, OSError, UnicodeError) as error:

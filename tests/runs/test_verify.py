@@ -9,7 +9,7 @@ from craftd.core import checks
 from tests.support.basics import git
 from tests.support.daemon import task
 
-PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider"
+PYTEST = f"{sys.executable} -m pytest -q -p no:cacheprovider --disable-plugin-autoload"
 PROJECT = {
     ".gitignore": "__pycache__/\nbuild/\n",
     "calc.py": "def add(a, b):\n    return a - b\n",

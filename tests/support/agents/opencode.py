@@ -24,6 +24,8 @@ def table(model, home):
     env = {
         "OPENCODE_DISABLE_MODELS_FETCH": "1",
         "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+        "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+        "OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER": "1",
         "npm_config_offline": "true",
     }
     return {"driver": "acp", "command": [str(own(PROGRAM))], "env": env}
