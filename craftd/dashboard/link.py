@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import socket
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -21,9 +22,10 @@ def call(method: str, /, **params: Any) -> Any:
 
 async def changes() -> AsyncIterator[bytes]:
     """A line whenever something may look different. It ends when the daemon does."""
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as line:
         with rpc.address(Paths.find().socket) as address:
-            reader, writer = await asyncio.open_unix_connection(address)
+            line.connect(address)
+        reader, writer = await asyncio.open_unix_connection(sock=line.dup())
         with contextlib.closing(writer):
             writer.write(
                 json.dumps({"jsonrpc": "2.0", "id": 1, "method": "daemon.subscribe"}).encode() + b"\n"

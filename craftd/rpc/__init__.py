@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,12 +19,17 @@ INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 REFUSED = 1  # a CraftError; its remedy is in `data`
 
+_moving = threading.Lock()
+
 
 @contextlib.contextmanager
 def address(socket: Path) -> Iterator[str]:
-    """A socket's address holds about 100 bytes, so a longer path is reached from its own folder."""
+    """A socket's address holds about 100 bytes, so a longer path is reached from its own folder.
+
+    The current folder is the whole process's, so nothing in the block may wait.
+    """
     if len(os.fsencode(socket)) < 100:
         yield str(socket)
     else:
-        with contextlib.chdir(socket.parent):
+        with _moving, contextlib.chdir(socket.parent):
             yield socket.name

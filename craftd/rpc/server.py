@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import inspect
 import logging
+import socket
 from collections.abc import Awaitable, Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -72,9 +73,9 @@ class _Request(msgspec.Struct):
 
 
 class Server:
-    def __init__(self, socket: Path, most_peers: int = MOST_PEERS) -> None:
+    def __init__(self, path: Path, most_peers: int = MOST_PEERS) -> None:
         self._most_peers = most_peers
-        self._socket = socket
+        self._socket = path
         self._server: asyncio.Server | None = None
         self._methods: Mapping[str, Method] = {}
         self._peers: set[Peer] = set()
@@ -83,9 +84,11 @@ class Server:
     async def listen(self, methods: Mapping[str, Method]) -> None:
         self._methods = methods
         self._socket.unlink(missing_ok=True)
+        listener = socket.socket(socket.AF_UNIX)
         with rpc.address(self._socket) as address:
-            self._server = await asyncio.start_unix_server(self._serve, address, limit=rpc.LONGEST_REQUEST)
+            listener.bind(address)
         self._socket.chmod(0o600)
+        self._server = await asyncio.start_unix_server(self._serve, sock=listener, limit=rpc.LONGEST_REQUEST)
 
     async def close(self, patience: float = 10) -> None:
         """Calls under way get `patience` seconds to end."""

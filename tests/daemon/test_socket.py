@@ -1,10 +1,13 @@
+import asyncio
 import json
+import os
 import socket
 from contextlib import contextmanager
 
 import pytest
 
 from craftd import rpc
+from craftd.rpc.server import Server
 from tests.support.daemon import task
 
 
@@ -69,3 +72,18 @@ def test_a_client_that_stops_reading_holds_up_nobody(craftd):
     assert len(log) < 21_000_000
     assert "bytes left out" in log
     assert log.endswith("the end\n")
+
+
+def test_sockets_with_long_paths_can_be_opened_at_once(tmp_path):
+    async def open_two():
+        folders = [tmp_path / (letter * 100) for letter in "ab"]
+        for folder in folders:
+            folder.mkdir()
+        servers = [Server(folder / "socket") for folder in folders]
+        await asyncio.gather(*(server.listen({}) for server in servers))
+        assert all((folder / "socket").is_socket() for folder in folders)
+        await asyncio.gather(*(server.close() for server in servers))
+
+    before = os.getcwd()
+    asyncio.run(open_two())
+    assert os.getcwd() == before

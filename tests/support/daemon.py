@@ -192,7 +192,11 @@ class Craftd:
         return [run for run in runs if status in (None, run["status"])]
 
     def await_runs(self, name, count=1, status="succeeded", timeout=60):
-        until(lambda: len(self.runs(name, status)) >= count, timeout)
+        try:
+            until(lambda: len(self.runs(name, status)) >= count, timeout)
+        except AssertionError as error:
+            error.add_note(str([(run["status"], run["error"] or run["reason"]) for run in self.runs(name)]))
+            raise
         return self.runs(name, status)
 
     def await_quiet(self):
