@@ -18,7 +18,8 @@ MAX_LINES = 1000
 MAX_LINE = 10_000
 
 _KEY = re.compile(r"""["']?(\w[\w .-]{0,60}?)["']?\s*:(.*)""")
-_QUOTED = r"""(?<![\w\\])(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+')"""
+# Groups are atomic rather than possessive, which Python matches wrongly before 3.11.5.
+_QUOTED = r"""(?<![\w\\])(?:"(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)')"""
 _SCALAR = re.compile(rf"({_QUOTED})(?:\s+#.*)?", re.DOTALL)
 _BLOCK = re.compile(r"[|>][-+\d]{0,2}(\s+#.*)?")
 _COMMENTS = {
@@ -26,10 +27,10 @@ _COMMENTS = {
     "data": re.compile(rf"{_QUOTED}|((?:^|\s)#)"),
 }
 _NESTED = r"\{[^{}]*\}|\[[^\[\]]*\]"
-_FLOW = re.compile(rf"\[((?:{_QUOTED}|{_NESTED}|[^\[\]])*+)\]")
+_FLOW = re.compile(rf"\[((?>(?:{_QUOTED}|{_NESTED}|[^\[\]])*))\]")
 # The commas of `0 9,17 * * *` and `daily 7:00, 13:00` stay in their items.
 _INNER_COMMA = r""",(?![\s"']|$)|,(?= \d\d?(?:[:.]\d\d| ?[aApP][mM]))"""
-_ITEM = re.compile(rf"""\s*+((?:{_QUOTED})(?=\s*(?:,|$))|(?:{_QUOTED}|{_NESTED}|[^,]|{_INNER_COMMA})++)""")
+_ITEM = re.compile(rf"""\s*+((?:{_QUOTED})(?=\s*(?:,|$))|(?>(?:{_QUOTED}|{_NESTED}|[^,]|{_INNER_COMMA})+))""")
 
 
 class Written(NamedTuple):

@@ -8,7 +8,7 @@ from craftd.core.errors import CraftError
 MAX_GLOBS = 256
 MAX_LENGTH = 1000
 
-_GLOB = re.compile(r"(?:\\.|\{(?:[^{}]|\{[^{}]*\})*+\}|\[[^\[\]]*\]|[^,])++")
+_GLOB = re.compile(r"(?>(?:\\.|\{(?>(?:[^{}]|\{[^{}]*\})*)\}|\[[^\[\]]*\]|[^,])+)")
 _BRACES = re.compile(r"(?<!\\)\{([^{},]*+,[^{}]*+)\}")
 # Known to be good, which spares most tasks the import of pathspec and a compiled expression.
 _PLAIN = re.compile(r"!?/?[\w*.-][\w*./-]*")

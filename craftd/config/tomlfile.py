@@ -13,7 +13,7 @@ from craftd.core.errors import CraftError
 MAX_KEYS = 1000
 
 _STATEMENT = re.compile(
-    r"""^[ \t]*+\[++(?P<table>[^\]\n]++)\]|^[ \t]*+(?P<key>(?:[\w. \t-]|"[^"\n]*+"|'[^'\n]*+')++)="""
+    r"""^[ \t]*+\[++(?P<table>[^\]\n]++)\]|^[ \t]*+(?P<key>(?>(?:[\w. \t-]++|"[^"\n]*+"|'[^'\n]*+')+))="""
     rf"|{toml.STRING_OR_COMMENT}",
     re.MULTILINE,
 )

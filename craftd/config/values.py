@@ -105,7 +105,7 @@ def _variables(value: Value) -> tuple[str, ...]:
 def _split(item: str, whole: Value) -> list[str]:
     if "=" not in item:
         return list(_words(item))
-    separator = r""",\s+(?=[A-Z_][A-Z0-9_]*(?:,|$)|\w+=)(?=[^"]*+(?:"[^"]*+"[^"]*+)*+$)"""
+    separator = r""",\s+(?=[A-Z_][A-Z0-9_]*(?:,|$)|\w+=)(?=[^"]*+(?>(?:"[^"]*+"[^"]*+)*)$)"""
     return re.split(separator, item) if isinstance(whole, str) else [item]
 
 

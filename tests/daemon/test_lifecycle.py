@@ -92,6 +92,8 @@ def test_a_shell_run_is_interrupted_and_never_replayed(craftd, tmp_path, ending)
     repo = craftd.project(slow=task(run=script, workspace="worktree"))
     run = craftd.begin("slow")
     until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text())
+    with craftd.ledger() as ledger:  # having dropped its mark, it can be found only by its record
+        until(ledger.processes.list)
 
     getattr(craftd, ending)()
     craftd.start()
