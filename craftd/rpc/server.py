@@ -87,8 +87,8 @@ class Server:
         listener = socket.socket(socket.AF_UNIX)
         with rpc.address(self._socket) as address:
             listener.bind(address)
-        self._socket.chmod(0o600)
         self._server = await asyncio.start_unix_server(self._serve, sock=listener, limit=rpc.LONGEST_REQUEST)
+        self._socket.chmod(0o600)  # last, since the tray takes it as the sign that the socket listens
 
     async def close(self, patience: float = 10) -> None:
         """Calls under way get `patience` seconds to end."""
