@@ -42,9 +42,9 @@ class OverviewMethods(Group):
         }
 
     async def _tasks(self) -> list[Json]:
-        briefs = []
+        briefs, brief = [], TaskMethods(self.site).brief
         for count, listing in enumerate(list(self.engine.catalog.listings()), 1):
-            briefs.append(TaskMethods(self.site).brief(listing))
+            briefs.append(brief(listing))
             if count % 50 == 0:
                 await asyncio.sleep(0)  # a thousand in one go would make a run late
         return briefs
